@@ -139,11 +139,7 @@ func configure[T vec.Number](q *device.Queue, db *options.DB, c Config, nested b
 	} {
 		db.Ignore(ignored[0], ignored[1])
 	}
-	c.PC, _ = pc.Configure[T](q, db, c.PC.Type)
-	c.Nested = map[string]Config{}
-	for _, prefix := range c.PC.Nested {
-		c.Nested[prefix], _ = configure[T](q, db.Sub(prefix), nestedDefaults[T](prefix), true)
-	}
+	configurePC[T](q, db, &c)
 	// A matrix's names are in the solver's space too, and Check reports their errors.
 	if c.Prefix == "" {
 		_, _ = mat.Configure[T](q, db)

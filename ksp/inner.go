@@ -5,7 +5,9 @@ import (
 	"context"
 	"strings"
 
+	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/mat"
+	"github.com/tandem-linalg/tandem/options"
 	"github.com/tandem-linalg/tandem/pc"
 	"github.com/tandem-linalg/tandem/vec"
 )
@@ -20,6 +22,15 @@ func nestedDefaults[T vec.Number](prefix string) Config {
 		c.Type, c.PC.Type = TypePreOnly, pc.TypeLU
 	}
 	return c
+}
+
+// configurePC reads the options of c's preconditioner and of the solvers inside it. Errors stay in db.
+func configurePC[T vec.Number](q *device.Queue, db *options.DB, c *Config) {
+	c.PC, _ = pc.Configure[T](q, db, c.PC.Type)
+	c.Nested = map[string]Config{}
+	for _, prefix := range c.PC.Nested {
+		c.Nested[prefix], _ = configure[T](q, db.Sub(prefix), nestedDefaults[T](prefix), true)
+	}
 }
 
 // nest is the solver's [pc.Nester].

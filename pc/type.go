@@ -23,6 +23,10 @@ const (
 	TypeLU       = "lu"
 	TypeCholesky = "cholesky"
 	TypeQR       = "qr"
+	TypePBJacobi = "pbjacobi"
+	TypeILU      = "ilu"
+	TypeICC      = "icc"
+	TypeFSAI     = "fsai"
 )
 
 // Errors to test for with [errors.Is].
@@ -52,6 +56,12 @@ type Exact interface{ Exact() }
 // -ksp_type gmres then takes its flexible form.
 type Varying interface{ Varies() bool }
 
+// Adjoint is for ops that can also apply M⁻ᴴ, which bicg and transposed solves need.
+type Adjoint[T vec.Number] interface {
+	// ApplyAdjoint sets z = M⁻ᴴr, in the manner of Apply.
+	ApplyAdjoint(z, r *vec.Vec[T]) error
+}
+
 // A Constructor makes the ops of a type. It does none of the work of SetUp.
 type Constructor[T vec.Number] func(config Config) Ops[T]
 
@@ -63,6 +73,10 @@ func builtIn[T vec.Number]() table.Table[Constructor[T]] {
 		{Name: TypeCholesky, Value: factorBy[T](mat.CholeskyOrLDL)},
 		{Name: TypeQR, Value: factorBy[T](mat.QR)},
 		{Name: TypeSOR, Value: newSOR[T]},
+		{Name: TypePBJacobi, Value: newPBJacobi[T]},
+		{Name: TypeILU, Value: newILU[T]},
+		{Name: TypeICC, Value: newICC[T]},
+		{Name: TypeFSAI, Value: newFSAI[T]},
 		{Name: TypeGAMG, Aliases: []string{aliasHypre, aliasAMGX}, Value: newGAMG[T]},
 		{Name: TypeKSP, Value: newInnerSolve[T]},
 		{Name: TypeShell, Value: newShell[T]},
@@ -83,11 +97,13 @@ func Register[T vec.Number](q *device.Queue, name string, construct Constructor[
 // Config selects a preconditioner. The zero Config holds the defaults.
 type Config struct {
 	// Type is the type string. With "" it is [TypeJacobi], or [TypeShell] after [PC.SetShell].
-	Type   string
-	Jacobi JacobiConfig
-	SOR    SORConfig
-	GAMG   amg.Config
-	Factor mat.FactorConfig
+	Type       string
+	Jacobi     JacobiConfig
+	SOR        SORConfig
+	GAMG       amg.Config
+	Factor     mat.FactorConfig
+	Incomplete IncompleteConfig
+	FSAI       FSAIConfig
 	// Nested lists the prefixes of the solvers that the preconditioner will ask its [Nester] for.
 	Nested []string
 }
@@ -107,5 +123,7 @@ func Configure[T vec.Number](q *device.Queue, db *options.DB, defaultType string
 	}
 	c.configureGAMG(db, typeName == TypeGAMG)
 	c.configureFactor(db, typeName)
+	c.configureIncomplete(db, typeName)
+	c.FSAI.fromOptions(db.When(typeName == TypeFSAI, "-pc_type fsai"))
 	return c, db.Err()
 }

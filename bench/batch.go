@@ -1,0 +1,5 @@
+package main
+
+import "errors"
+
+func batchTable(*bench) error { return errors.ErrUnsupported }

@@ -1,0 +1,5 @@
+package main
+
+import "errors"
+
+func incompleteTable(*bench) error { return errors.ErrUnsupported }

@@ -1,0 +1,5 @@
+package main
+
+import "errors"
+
+func manyTable(*bench) error { return errors.ErrUnsupported }

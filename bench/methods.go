@@ -1,0 +1,5 @@
+package main
+
+import "errors"
+
+func methodsTable(*bench) error { return errors.ErrUnsupported }

@@ -1,0 +1,5 @@
+package main
+
+import "errors"
+
+func triangularTable(*bench) error { return errors.ErrUnsupported }
