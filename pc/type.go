@@ -27,6 +27,8 @@ const (
 	TypeILU      = "ilu"
 	TypeICC      = "icc"
 	TypeFSAI     = "fsai"
+	// TypeAuto leaves the choice to package ksp. Only the outermost solver takes it.
+	TypeAuto = "auto"
 )
 
 // Errors to test for with [errors.Is].
@@ -109,10 +111,14 @@ type Config struct {
 }
 
 // Configure declares the options of a preconditioner and returns the settings that they give.
-// defaultType is the type when no option sets one, or "".
+// defaultType is the type when no option sets one, or "". [TypeAuto] is a choice only if it is the default.
 func Configure[T vec.Number](q *device.Queue, db *options.DB, defaultType string) (Config, error) {
 	c := Config{Type: defaultType}
-	typeName := types[T](q).Choose(db, "pc_type", cmp.Or(defaultType, TypeJacobi), "preconditioner")
+	choices := *types[T](q)
+	if defaultType == TypeAuto {
+		choices = append(table.Table[Constructor[T]]{{Name: TypeAuto}}, choices...)
+	}
+	typeName := choices.Choose(db, "pc_type", cmp.Or(defaultType, TypeJacobi), "preconditioner")
 	if db.Has("pc_type") {
 		c.Type = typeName
 	}
