@@ -21,6 +21,8 @@ type quotient struct {
 	lowest    int32   // no variable has a lower score
 	clock     int32   // above every mark between steps
 	widest    int32   // largest degree of an element
+
+	mostDegree int32 // elimination stops early after an element of a higher degree
 }
 
 type node struct {
@@ -43,7 +45,7 @@ func (q *quotient) reset(variables, free, elements, entries int) {
 	requireIndexable(room)
 	q.lists = resized(q.lists, room)[:0]
 	q.variables, q.free, q.remaining = int32(variables), int32(free), 0
-	q.clock, q.lowest, q.widest = 2, 0, 0
+	q.clock, q.lowest, q.widest, q.mostDegree = 2, 0, 0, math.MaxInt32
 }
 
 // define makes q.lists[first:] the list of node v. Variables left undefined take no part.
@@ -56,7 +58,7 @@ func (q *quotient) list(v *node) []int32 { return q.lists[v.start : v.start+v.le
 
 // eliminate appends the free variables to order.
 func (q *quotient) eliminate(order []int32) []int32 {
-	for left := q.prepare(); left > 0; {
+	for left := q.prepare(); left > 0 && q.widest <= q.mostDegree; {
 		for q.byScore[q.lowest] == none {
 			q.lowest++
 		}

@@ -39,15 +39,16 @@ func newDissection(pool *par.Pool, g Graph) *dissection {
 	return d
 }
 
-// isWideMesh reports whether a component has a middle level set of more than the given weight, yet of
-// no more than about n^⅔ vertices. Trees and networks have wider ones, which say nothing about their
-// separators.
-func (d *dissection) isWideMesh(weight int32) bool {
-	return slices.ContainsFunc(d.components, func(p piece) bool {
+// meshWidth returns the largest weight of a component's middle level set, among those of no more than
+// about n^⅔ vertices. Trees and networks have wider ones, which say nothing about their separators.
+func (d *dissection) meshWidth() (weight float64) {
+	for _, p := range d.components {
 		c := d.workers[0].levelSet(&p.weighted, int32(p.size()-1))
-		n, width := float64(p.size()), float64(len(c.separator))/4
-		return c.weight[separator] > weight && width*width*width < n*n
-	})
+		if n, width := float64(p.size()), float64(len(c.separator))/4; width*width*width < n*n {
+			weight = max(weight, float64(c.weight[separator]))
+		}
+	}
+	return weight
 }
 
 // finish returns the order of the original graph.

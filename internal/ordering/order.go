@@ -4,6 +4,7 @@
 package ordering
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -38,11 +39,11 @@ func Order(pool *par.Pool, g Graph, m Method) (perm []int32, used Method) {
 	case RCM:
 		return reverseCuthillMcKee(g), m
 	case AMD, ColumnAMD:
-		return minimumDegree(g), AMD
+		return minimumDegree(g, math.Inf(1)), AMD
 	case NestedDissection:
 		return newDissection(pool, g).finish(), m
 	default:
-		return cheapestOrder(pool, g)
+		return cheapestOrder(pool, g, math.Inf(1))
 	}
 }
 
@@ -53,14 +54,22 @@ const worthDissecting = 500
 
 // cheapestOrder tries minimum degree, then dissection if the factor is costly. A mesh takes more
 // operations for each entry than it is wide, so a wide one goes straight to dissection, which wins
-// there and, unlike minimum degree, runs on all cores.
-func cheapestOrder(pool *par.Pool, g Graph) ([]int32, Method) {
+// there and, unlike minimum degree, runs on all cores. It returns nil once the work is seen to be
+// well beyond mostFlops.
+func cheapestOrder(pool *par.Pool, g Graph, mostFlops float64) ([]int32, Method) {
 	costly := worthDissecting * float64(g.size()+len(g.Adjacent))
 	d := sync.OnceValue(func() *dissection { return newDissection(pool, g) })
-	if g.size() >= slabSize && d().isWideMesh(worthDissecting) {
-		return d().finish(), NestedDissection
+	if g.size() >= slabSize {
+		if width := d().meshWidth(); width*width*width > mostFlops {
+			return nil, NestedDissection
+		} else if width > worthDissecting {
+			return d().finish(), NestedDissection
+		}
 	}
-	perm := minimumDegree(g)
+	perm := minimumDegree(g, math.Cbrt(3*mostFlops))
+	if perm == nil {
+		return nil, AMD
+	}
 	if _, flops := Predict(g, perm); flops > costly {
 		dissected := d().finish()
 		if _, fewer := Predict(g, dissected); fewer < flops {
@@ -70,7 +79,8 @@ func cheapestOrder(pool *par.Pool, g Graph) ([]int32, Method) {
 	return perm, AMD
 }
 
-func minimumDegree(g Graph) []int32 {
+// minimumDegree gives up, and returns nil, at a pivot with more than mostDegree neighbours.
+func minimumDegree(g Graph, mostDegree float64) []int32 {
 	n := g.size()
 	dense := denseDegree(n)
 	var q quotient
@@ -87,7 +97,12 @@ func minimumDegree(g Graph) []int32 {
 		}
 		q.define(v, first, 1)
 	}
-	return append(q.eliminate(make([]int32, 0, n)), denseVertices(g)...)
+	q.mostDegree = int32(min(mostDegree, math.MaxInt32))
+	perm := append(q.eliminate(make([]int32, 0, n)), denseVertices(g)...)
+	if len(perm) < n {
+		return nil
+	}
+	return perm
 }
 
 // denseVertices returns the vertices that are set aside and eliminated last, by rising degree.

@@ -153,7 +153,22 @@ func TestMinimumDegreeOutlivesItsClock(t *testing.T) {
 		q.define(v, int(g.Start[v]), 1)
 	}
 	q.clock = math.MaxInt32 - 5000
-	if !slices.Equal(q.eliminate(nil), minimumDegree(g)) {
+	if !slices.Equal(q.eliminate(nil), minimumDegree(g, math.Inf(1))) {
 		t.Error("the order changes when the clock starts over")
+	}
+}
+
+func TestForecastKeepsToItsLimit(t *testing.T) {
+	for _, g := range []Graph{{}, grid(100, 100, 1, 1), grid(22, 22, 22, 1), network(9000), grid(9000, 1, 1, 1)} {
+		perm, _ := Order(nil, g, Auto)
+		wantNonzeros, wantFlops := Predict(g, perm)
+		if nonzeros, flops, within := Forecast(nil, g, 2*wantFlops); !within || nonzeros != wantNonzeros || flops != wantFlops {
+			t.Errorf("%d vertices: %g nonzeros and %g operations, want %g and %g", g.size(), nonzeros, flops, wantNonzeros, wantFlops)
+		}
+		for _, limit := range []float64{0.9 * wantFlops, wantFlops / 100} {
+			if _, _, within := Forecast(nil, g, limit); within && wantFlops > 0 {
+				t.Errorf("%d vertices: %g operations pass for %g", g.size(), wantFlops, limit)
+			}
+		}
 	}
 }

@@ -101,3 +101,12 @@ func oneIf(condition bool) int32 {
 	}
 	return 0
 }
+
+// unweighted returns g with weights and strengths of 1.
+func unweighted(g Graph) weighted {
+	w := weighted{make([]vertex, g.size()), g.Adjacent, filled(len(g.Adjacent), 1), int32(g.size())}
+	for v := range w.vertices {
+		w.vertices[v] = vertex{g.Start[v], g.Start[v+1], 1}
+	}
+	return w
+}
