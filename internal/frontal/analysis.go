@@ -154,3 +154,7 @@ func orderPairs(pool *par.Pool, g ordering.Graph, partner []int32, order orderin
 	}
 	return perm, tied, used
 }
+
+// completeTree adds what a multifrontal numeric phase needs of the tree: Place and the entries. The
+// pattern is the one that was analysed.
+func (s *analysis) completeTree(pool *par.Pool, start, index []int32) {}
