@@ -1,0 +1,112 @@
+package triangular
+
+import (
+	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/par"
+	"github.com/tandem-linalg/tandem/internal/sparse"
+)
+
+// A sweep is the host's copy of a triangle, with the rows in the order in which they are solved. In
+// each the entry nearest the diagonal comes last, since its unknown is likely to be found last. No
+// order of the rows changes a bit of the result.
+type sweep[T num.Number] struct {
+	schedule
+	start, index        []int32
+	values, reciprocals []T
+	current             bool
+	columns             [][]T // a vector for each worker
+}
+
+// update analyses the pattern the first time, and copies the values unless they are current.
+func (s *sweep[T]) update(pool *par.Pool, t *rows, values, reciprocals []T) {
+	if s.start == nil {
+		s.schedule = newSchedule(t, pool.Workers())
+		s.start = sparse.MakeLarge[int32](len(s.order) + 1)
+		for r, i := range s.order {
+			s.start[r+1] = s.start[r] + int32(len(t.needs(i)))
+		}
+		entries := int(s.start[len(s.order)])
+		s.index, s.values, s.reciprocals = sparse.MakeLarge[int32](entries), sparse.MakeLarge[T](entries), sparse.MakeLarge[T](len(s.order))
+		s.columns = make([][]T, pool.Workers())
+		pool.Ranges(len(s.order), rowsPerTask, func(lo, hi int) { pack(s.index[s.start[lo]:], t, t.index, s.order[lo:hi]) })
+	}
+	if s.current {
+		return
+	}
+	pool.Ranges(len(s.order), rowsPerTask, func(lo, hi int) {
+		pack(s.values[s.start[lo]:], t, values, s.order[lo:hi])
+		for r := lo; r < hi; r++ {
+			if s.reciprocals[r] = 1; reciprocals != nil {
+				s.reciprocals[r] = reciprocals[s.order[r]]
+			}
+		}
+	})
+	s.current = true
+}
+
+// pack copies what src holds for the entries of some rows.
+func pack[E any](dst []E, t *rows, src []E, order []int32) {
+	at := 0
+	for _, i := range order {
+		lo, hi := t.span(i)
+		k, step := lo, int32(1)
+		if t.upper {
+			k, step = hi-1, -1
+		}
+		for range hi - lo {
+			dst[at] = src[k]
+			at, k = at+1, k+step
+		}
+	}
+}
+
+// substitute solves the rows order[lo:hi].
+func (s *sweep[T]) substitute(x, b []T, lo, hi int) {
+	order, k := s.order[lo:hi], int(s.start[lo])
+	ends, reciprocals := s.start[lo+1:][:len(order)], s.reciprocals[lo:][:len(order)]
+	index, values, b := s.index, s.values[:len(s.index)], b[:len(x)]
+	for r, i := range order {
+		sum := b[i]
+		for end := int(ends[r]); k < end; k++ {
+			sum -= values[k] * x[index[k]]
+		}
+		x[i] = sum * reciprocals[r]
+	}
+}
+
+func (s *sweep[T]) solveMany(h device.Host, x, b Vectors[T], count int) {
+	n, xs, bs := len(s.order), x.Values.On(h), b.Values.On(h)
+	if n == 0 {
+		return
+	}
+	// Vectors are shared out if there are enough of them, and otherwise the chunks of each.
+	across, within := h.Pool(), (*par.Pool)(nil)
+	if count < across.Workers() && s.chunks != nil {
+		across, within = within, across
+	}
+	across.For(count, func(worker, c int) {
+		to, from := xs[c*x.ColStride:], bs[c*b.ColStride:]
+		if x.RowStride == 1 && b.RowStride == 1 && !x.Conjugate && !b.Conjugate {
+			s.run(within, func(lo, hi int) { s.substitute(to[:n], from, lo, hi) })
+			return
+		}
+		if s.columns[worker] == nil {
+			s.columns[worker] = make([]T, n)
+		}
+		column := s.columns[worker]
+		move(column, 1, from, b.RowStride, n, b.Conjugate)
+		s.run(within, func(lo, hi int) { s.substitute(column, column, lo, hi) })
+		move(to, x.RowStride, column, 1, n, x.Conjugate)
+	})
+}
+
+func move[T num.Number](dst []T, dstStride int, src []T, srcStride, n int, conjugate bool) {
+	for i := range n {
+		v := src[i*srcStride]
+		if conjugate {
+			v = num.Conj(v)
+		}
+		dst[i*dstStride] = v
+	}
+}

@@ -1,0 +1,37 @@
+// The entries of a pattern on one side of its diagonal. A row's are numbered outwards from the diagonal.
+
+constexpr int MAX_INT = 0x7fffffff;
+
+// first_from returns the first position from lo up to hi whose element is at least key, or hi.
+inline int first_from(const int* ascending, int lo, int hi, i64 key) {
+  while (lo < hi) {
+    const int middle = lo + (hi - lo) / 2;
+    if (ascending[middle] < key) {
+      lo = middle + 1;
+    } else {
+      hi = middle;
+    }
+  }
+  return lo;
+}
+
+struct Triangle {
+  const int *start, *index;
+  int* split;
+  i64 rows, upper;
+
+  // in_turn returns the row that plain substitution takes at step r, and the reverse.
+  int in_turn(int r) const { return upper ? rows - 1 - r : r; }
+  int length(int i) const { return upper ? start[i + 1] - split[i] : split[i] - start[i]; }
+  // position is for entry e of a row that is split there. The diagonal, if it is stored, is entry -1.
+  int position(int split, int e) const { return upper ? split + e : split - 1 - e; }
+};
+
+// take_ticket numbers the blocks in the order in which they start. A block that waits only for lower
+// numbers waits for blocks that are running or done.
+inline int take_ticket(int* tickets) {
+  __shared__ int ticket;
+  if (threadIdx.x == 0) ticket = atomicAdd(tickets, 1);
+  __syncthreads();
+  return ticket;
+}
