@@ -37,6 +37,8 @@ type FactorConfig struct {
 	RefineSteps int
 	// RefineTolerance is the ‖b − Ax‖∞/‖b‖∞ at which refinement ends. The default is 64ε.
 	RefineTolerance float64
+	// BasicSolution makes QR set the unknowns of dependent columns to zero, and not fail.
+	BasicSolution bool
 }
 
 // Orderings returns the names that [FactorConfig] takes. The first is the default.
@@ -71,12 +73,14 @@ func newSparseFactors[T vec.Number](q *device.Queue, kind FactorKind, c FactorCo
 	}
 	config := frontal.Config{
 		Method: frontal.Method(kind), Ordering: ordering.Method(order), ZeroPivot: c.ZeroPivot, MaxBytes: c.MaxBytes,
-		Single: c.Single, Steps: c.RefineSteps, Tolerance: c.RefineTolerance,
+		Single: c.Single, Steps: c.RefineSteps, Tolerance: c.RefineTolerance, BasicSolution: c.BasicSolution,
 	}
 	return &sparseFactors[T]{queue: q, config: config, solver: frontal.New[T](config), last: frontal.Statistics{Method: config.Method}}, nil
 }
 
 func (o *sparseFactors[T]) Kind() FactorKind { return FactorKind(o.last.Method) }
+
+func (o *sparseFactors[T]) Rank() int { return o.last.Rank }
 
 func (o *sparseFactors[T]) String() string {
 	s := o.solver.Statistics()

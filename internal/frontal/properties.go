@@ -9,19 +9,19 @@ import (
 	"github.com/tandem-linalg/tandem/internal/num"
 )
 
-// eachPivot calls visit with the determinant of each pivot of the scaled matrix, its first entry and its order.
-func (f *Factors[T]) eachPivot(visit func(det complex128, first T, order int)) {
+// eachPivot visits the pivots of the scaled matrix.
+func (f *Factors[T]) eachPivot(visit PivotVisitor) {
 	for i := range f.fronts {
 		n := &f.fronts[i]
 		for j := 0; j < n.panel.Cols; j++ {
 			switch d := column(&n.panel, j)[j]; {
 			case f.method == Cholesky:
-				visit(num.Widen(d)*num.Widen(d), d, 1)
+				visit(num.Widen(d)*num.Widen(d), num.Real(d), 1)
 			case f.method == LDL && n.coupling[j] != 0:
-				visit(n.block(j, f.mirror).det(), d, 2)
+				visit(n.block(j, f.mirror).det(), num.Real(d), 2)
 				j++
 			default:
-				visit(num.Widen(d), d, 1)
+				visit(num.Widen(d), num.Real(d), 1)
 			}
 		}
 	}
@@ -34,7 +34,7 @@ func (f *Factors[T]) LogDet() dense.LogDet {
 	if f.method == QR {
 		f.determinantQR(&det, colOf)
 	} else {
-		f.eachPivot(func(d complex128, _ T, _ int) { det.Multiply(d) })
+		f.eachPivot(func(d complex128, _ float64, _ int) { det.Multiply(d) })
 		for i := range f.fronts {
 			n := &f.fronts[i]
 			for j := range n.panel.Cols {
@@ -47,14 +47,14 @@ func (f *Factors[T]) LogDet() dense.LogDet {
 			det.LogAbs -= math.Log(num.Real(scale))
 		}
 	}
-	if isOdd(colOf) {
+	if IsOdd(colOf) {
 		det.Phase = -det.Phase
 	}
 	return det
 }
 
-// isOdd returns the parity of a permutation, which it sorts.
-func isOdd(permutation []int32) (odd bool) {
+// IsOdd returns the parity of a permutation, which it sorts.
+func IsOdd(permutation []int32) (odd bool) {
 	for i := range permutation {
 		for int(permutation[i]) != i {
 			exchange(permutation, i, int(permutation[i]))
@@ -66,15 +66,23 @@ func isOdd(permutation []int32) (odd bool) {
 
 // Inertia counts the eigenvalues by their sign, if the factors are those of a Hermitian matrix.
 func (f *Factors[T]) Inertia() (inertia dense.Inertia, err error) {
-	if f.mirror != dense.Adjoint {
+	return CountSigns(f.mirror == dense.Adjoint, f.eachPivot)
+}
+
+// A PivotVisitor is given the determinant of a pivot, the real part of its first entry, and its order.
+type PivotVisitor func(det complex128, first float64, order int)
+
+// CountSigns returns the inertia of a Hermitian matrix from its pivots.
+func CountSigns(hermitian bool, eachPivot func(PivotVisitor)) (inertia dense.Inertia, err error) {
+	if !hermitian {
 		return inertia, fault.Errorf("%w: the inertia takes Cholesky or LDL factors of a Hermitian matrix", errors.ErrUnsupported)
 	}
-	f.eachPivot(func(det complex128, first T, order int) {
+	eachPivot(func(det complex128, first float64, order int) {
 		switch {
 		case order == 2 && real(det) < 0:
 			inertia.Negative++
 			inertia.Positive++
-		case num.Real(first) < 0:
+		case first < 0:
 			inertia.Negative += order
 		default:
 			inertia.Positive += order
@@ -89,6 +97,7 @@ type Statistics struct {
 	Hermitian bool
 	Ordering  string
 	Fronts    int
+	Rank      int
 	Entries   int  // of the triangular factors, with the zeros inside fronts
 	Delays    int  // times that a front passed a pivot to its parent
 	Analyses  int  // since New
@@ -97,7 +106,7 @@ type Statistics struct {
 
 // Statistics describes f.
 func (f *Factors[T]) Statistics() Statistics {
-	s := Statistics{Method: f.method, Hermitian: f.mirror == dense.Adjoint, Ordering: f.ordering.String(), Fronts: len(f.fronts)}
+	s := Statistics{Method: f.method, Hermitian: f.mirror == dense.Adjoint, Ordering: f.ordering.String(), Fronts: len(f.fronts), Rank: f.tree.Order()}
 	for i := range f.fronts {
 		n := &f.fronts[i]
 		k := n.panel.Cols

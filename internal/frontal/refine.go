@@ -1,7 +1,6 @@
 package frontal
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/tandem-linalg/tandem/internal/dense"
@@ -12,18 +11,20 @@ import (
 )
 
 const (
-	defaultSteps = 10
-
-	// These count in ε. The first is a residual's share of ‖b‖∞. The others are its share of
-	// ‖|A||x|‖∞ at which no step can help, and at which one that did not help has failed through rounding alone.
-	defaultTolerance = 64
-	roundingLevel    = 2
-	stalledLevel     = 16
+	defaultSteps     = 10
+	defaultTolerance = 64 // in ε
 )
 
-// refine returns the best solutions that so many steps find, in scratch memory, and whether all of
+// A residual's share of ‖|A||x|‖∞, in ε, at which no step of refinement can help, and at which one that
+// did not help has failed through rounding alone.
+const (
+	RoundingLevel = 2
+	StalledLevel  = 16
+)
+
+// refine returns the best solutions that it finds, in scratch memory, and whether all of
 // them meet the tolerance or are as good as rounding allows.
-func (s *Solver[T]) refine(pool *par.Pool, B dense.Matrix[T], op dense.Op, steps int) (X dense.Matrix[T], solved bool) {
+func (s *Solver[T]) refine(pool *par.Pool, B dense.Matrix[T], op dense.Op) (X dense.Matrix[T], solved bool) {
 	n, width, epsilon := B.Rows, B.Cols, num.KindOf[T]().Epsilon()
 	s.vectors = resize(s.vectors, 3*n*width)
 	X, R, trial := dense.ColMajor(s.vectors[:n*width], n, width), dense.ColMajor(s.vectors[n*width:], n, width), dense.ColMajor(s.vectors[2*n*width:], n, width)
@@ -39,7 +40,7 @@ func (s *Solver[T]) refine(pool *par.Pool, B dense.Matrix[T], op dense.Op, steps
 		for j := range width {
 			c, x, y, r := &states[j], column(&X, j), column(&trial, j), column(&R, j)
 			if step == 0 {
-				c.target, c.residual = cmp.Or(s.config.Tolerance, defaultTolerance*epsilon)*simd.MaxAbs(r), math.Inf(1)
+				c.target, c.residual = s.policy.Target(num.KindOf[T]())*simd.MaxAbs(r), math.Inf(1)
 			}
 			if !c.done {
 				if step > 0 {
@@ -49,13 +50,13 @@ func (s *Solver[T]) refine(pool *par.Pool, B dense.Matrix[T], op dense.Op, steps
 				residual, before := simd.MaxAbs(r), c.residual
 				if step == 0 || residual < before {
 					copy(x, y)
-					c.residual, c.solved = residual, residual <= max(c.target, stalledLevel*rounding) && residual*0 == 0
+					c.residual, c.solved = residual, residual <= max(c.target, StalledLevel*rounding) && residual*0 == 0
 				}
-				c.done = residual <= max(c.target, roundingLevel*rounding) || !(residual < before/2)
+				c.done = residual <= max(c.target, RoundingLevel*rounding) || !(residual < before/2)
 			}
 			done, solved = done && c.done, solved && c.solved
 		}
-		if done || step >= steps {
+		if done || step >= s.policy.MostSteps() {
 			return X, solved
 		}
 		s.factors.Solve(pool, trial, R, op)
