@@ -11,7 +11,8 @@
 //	jumps7:N       poisson7 with conductivity 1 or 10⁶, at random in cubes of 4³ cells
 //	shuffled7:N    diffusion7 with its cells numbered at random
 //	network:N      shifted Laplacian of a graph on 1000N vertices whose degrees follow a power law
+//	stokes:N       Stokes flow through N³ staggered cells, with the fields u and p; 4N³ − 2N² rows
 //
-// All but convection7 are symmetric positive definite. Entries are computed in double precision and
-// then rounded to the scalar type; imaginary parts are zero.
+// stokes is symmetric and indefinite, and all others but convection7 are symmetric positive definite.
+// Entries are computed in double precision and then rounded to the scalar type; imaginary parts are zero.
 package gallery

@@ -22,6 +22,7 @@ type Problem[T num.Number] struct {
 	B           []T        // uniform in [0, 1)
 	BlockSize   int        // unknowns at each node
 	Coordinates []float64  // x, y, z of each node; elasticity only
+	Fields      []Field[T] // stokes only; see SetFields
 	Symmetric   bool       // A equals its transpose exactly
 }
 
@@ -53,6 +54,7 @@ func kinds[T num.Number]() []kind[T] {
 		{"jumps7", volumeEntries, jumps7[T]},
 		{"shuffled7", volumeEntries, shuffled7[T]},
 		{"network", networkEntries, network[T]},
+		{"stokes", stokesEntries, stokes[T]},
 	}
 }
 

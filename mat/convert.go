@@ -29,7 +29,7 @@ func (A *Mat[T]) As(config Config) (B *Mat[T], err error) {
 		B, err = construct(A.queue, a, c.config)
 	}
 	if err == nil {
-		B.marks, B.spaces = A.Marks(), A.spaces
+		B.marks, B.spaces, B.fields = A.Marks(), A.spaces, A.fields
 	}
 	return B, err
 }

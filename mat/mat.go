@@ -26,6 +26,7 @@ type Mat[T vec.Number] struct {
 	changes uint64
 	marks   Marks
 	spaces  [3]*NullSpace[T]
+	fields  []Field[T]
 
 	// A view has a parent. Turned views are kept, so that what their products need is made once.
 	parent *Mat[T]

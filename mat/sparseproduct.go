@@ -47,14 +47,10 @@ func (p *Product[T]) Mat() *Mat[T] { return p.result }
 
 // Refresh sets the result from the factors as they are now. It finds the pattern again only if one
 // of theirs has changed.
-func (p *Product[T]) Refresh() error {
+func (p *Product[T]) Refresh() (err error) {
 	rows := make([]*csr.Matrix[T], len(p.factors))
 	for k, A := range p.factors {
-		o, err := A.storage("be a factor of a sparse product")
-		if err != nil {
-			return err
-		}
-		if rows[k], err = o.product.Current(); err != nil {
+		if rows[k], err = A.currentRows("be a factor of a sparse product"); err != nil {
 			return err
 		}
 	}

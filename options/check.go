@@ -11,7 +11,7 @@ import (
 
 // nesting matches the prefixes that PETSc gives to solvers inside solvers, to any depth.
 var nesting = regexp.MustCompile(
-	`^((sub|mg_levels)_(\d+_)?|mg_coarse_|mg_fine_|fieldsplit_.+_|(pc_gamg_)?esteig_|redundant_|ksp_)+$`)
+	`^((sub|mg_levels)_(\d+_)?|mg_coarse_|mg_fine_|fieldsplit_(.+_)?|(pc_gamg_)?esteig_|redundant_|ksp_)+$`)
 
 // ignored is a name, or with a trailing * a family of names, that is accepted and has no effect.
 type ignored struct{ pattern, why string }
@@ -41,7 +41,7 @@ func (db *DB) Ignore(name, why string) {
 // Warn tells the user, once, something about an option that is set.
 func (db *DB) Warn(name, message string) {
 	db.locked(func(s *store) {
-		if set := s.settings[key(db.fullName(name))]; set != nil && !set.warned {
+		if set := db.find(s, name); set != nil && !set.warned {
 			set.warned = true
 			s.warnings = append(s.warnings, warning{"-" + set.name + " " + set.value + ": " + message, set.origin})
 		}
@@ -53,12 +53,22 @@ func (db *DB) Warn(name, message string) {
 func (db *DB) Invalid(name, why string) error {
 	err := &Error{Name: db.fullName(name), Kind: ErrValue, Cause: errors.New(why)}
 	db.locked(func(s *store) {
-		if set := s.settings[key(err.Name)]; set != nil {
+		if set := db.find(s, name); set != nil {
 			err = set.reject(err.Kind, err.Cause)
 			set.err = err
 		}
 	})
 	return join([]error{err})
+}
+
+// Lacks refuses one value of an option, in any letter case, that PETSc knows and Tandem does not have. If the
+// option has that value, [DB.Err] reports an [ErrUnsupported] that names the feature. Call it after the getter.
+func (db *DB) Lacks(name, value, feature string) {
+	db.locked(func(s *store) {
+		if set := db.find(s, name); set != nil && !db.inactive && strings.EqualFold(set.value, value) {
+			set.err = set.reject(ErrUnsupported, errors.New("Tandem does not have "+feature)) //nolint:staticcheck // a proper name
+		}
+	})
 }
 
 // Err returns the bad values that have been met among the options under this view's prefix, or nil.
@@ -93,7 +103,7 @@ func (db *DB) CheckAll() error { return db.Check("") }
 // accept reports whether a setting under prefix has a known name, and warns if it is known to have no effect.
 func (s *store) accept(set *setting, prefix string) bool {
 	name := key(set.name)
-	if s.declared[name] != nil {
+	if s.declared[name] != nil || set.seen {
 		return true
 	}
 	if why, ok := s.whyIgnored(name); ok {

@@ -11,8 +11,9 @@ import (
 type DB struct {
 	store     *store // nil in the views of a nil DB
 	prefix    string
-	appliesTo string // what the options declared here configure, if that is not everything
-	inactive  bool   // the user has chosen something other than appliesTo
+	shared    []string // prefixes to fall back on, in order; see SubOr
+	appliesTo string   // what the options declared here configure, if that is not everything
+	inactive  bool     // the user has chosen something other than appliesTo
 }
 
 // store is what the views of one database share. Its maps are keyed by full names in lower case.
@@ -57,8 +58,48 @@ func New() *DB {
 // "ksp_type" means -pressure_ksp_type.
 func (db *DB) Sub(prefix string) *DB {
 	sub := db.view()
-	sub.prefix += prefix
+	sub.prefix, sub.shared = sub.prefix+prefix, nil
+	for _, shared := range db.view().shared {
+		sub.shared = append(sub.shared, shared+prefix)
+	}
 	return &sub
+}
+
+// SubOr is [DB.Sub] for one of several objects that share settings. An option that is not set under prefix is
+// looked for under shared, unless that is empty: -fieldsplit_pc_type serves where -fieldsplit_0_pc_type is missing.
+func (db *DB) SubOr(prefix, shared string) *DB {
+	sub := db.Sub(prefix)
+	if shared != "" {
+		sub.shared = append(sub.shared, db.Sub(shared).searched()...)
+	}
+	return sub
+}
+
+// searched lists the prefixes under which the view looks for an option.
+func (db *DB) searched() []string { return append([]string{db.Prefix()}, db.view().shared...) }
+
+// find returns the setting that gives an option of the view its value, or nil.
+func (db *DB) find(s *store, name string) *setting {
+	for _, prefix := range db.searched() {
+		if set := s.settings[key(prefix+strings.TrimLeft(name, "-"))]; set != nil {
+			return set
+		}
+	}
+	return nil
+}
+
+// Names lists the options that are set under the view, in lower case and without its prefix. It declares nothing.
+func (db *DB) Names() (names []string) {
+	db.locked(func(s *store) {
+		for _, prefix := range db.searched() {
+			for _, set := range s.order {
+				if name, ok := strings.CutPrefix(key(set.name), key(prefix)); ok {
+					names = append(names, name)
+				}
+			}
+		}
+	})
+	return names
 }
 
 // Prefix returns what this view puts in front of every name.

@@ -15,6 +15,8 @@ var (
 	ErrUnknown = stderrors.New("unknown option")
 	// ErrValue is a value that its option does not accept.
 	ErrValue = stderrors.New("bad option value")
+	// ErrUnsupported is a value that asks for a feature of PETSc that Tandem lacks. It is the standard library's.
+	ErrUnsupported = stderrors.ErrUnsupported
 	// ErrSyntax is text that cannot be read as options.
 	ErrSyntax = stderrors.New("malformed options")
 	// ErrFile is an options file that cannot be opened or read.
@@ -28,7 +30,7 @@ type Error struct {
 	Name   string // the option's full name, without the dash; empty if the fault lies in no one option
 	Value  string // the value that it was given
 	Origin Origin // where
-	Kind   error  // ErrUnknown, ErrValue, ErrSyntax, ErrFile or ErrLimit
+	Kind   error  // ErrUnknown, ErrValue, ErrUnsupported, ErrSyntax, ErrFile or ErrLimit
 	Cause  error  // what is wrong and, where known, how to mend it
 }
 

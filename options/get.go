@@ -15,7 +15,7 @@ type Declaration struct {
 	Name      string   // the full name, without the dash
 	Prefix    string   // the part of Name that came from the view
 	Group     string   // the first word after the prefix, such as "ksp"
-	Type      string   // "string", "int", "float", "bool", "choice" or "optional"
+	Type      string   // "string", "int", "float", "list", "ints", "bool", "choice" or "optional"
 	Default   string   // the getter's default, as a user would write it
 	Help      string   // what the option does
 	Choices   []string // the values of a choice
@@ -83,6 +83,22 @@ func (db *DB) Floats(name string, values []float64, help string) {
 	}))
 }
 
+// Ints declares an option whose value is any number of integers from lo to hi, with commas between them. It
+// returns nil if the option is not set.
+func (db *DB) Ints(name string, lo, hi int, help string) []int {
+	d := Declaration{Name: name, Type: "ints", Help: help, Range: describeRange(lo, hi, math.MinInt, math.MaxInt)}
+	return get(db, d, nil, func(text string) (list []int, err error) {
+		for field := range strings.SplitSeq(text, ",") {
+			n, err := parseInt(strings.TrimSpace(field))
+			if err != nil || n < lo || n > hi {
+				return nil, fmt.Errorf("needs whole numbers from %d to %d, with commas between them", lo, hi)
+			}
+			list = append(list, n)
+		}
+		return list, nil
+	})
+}
+
 // Choice declares an option whose value is one of choices, in any letter case, and returns it as choices spells it.
 // The default need not be one of them.
 func (db *DB) Choice(name, def, help string, choices ...string) string {
@@ -115,9 +131,9 @@ func (db *DB) Has(name string) bool {
 func get[T any](db *DB, d Declaration, def T, parse func(string) (T, error)) T {
 	result := def
 	db.locked(func(s *store) {
+		set := db.find(s, d.Name)
 		d.Name, d.Prefix, d.AppliesTo = db.fullName(d.Name), db.prefix, db.appliesTo
 		s.declare(d)
-		set := s.settings[key(d.Name)]
 		if set == nil {
 			return
 		}

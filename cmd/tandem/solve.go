@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/gallery"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/ksp"
@@ -168,6 +169,11 @@ func (j *job[T]) attempt(ctx context.Context, a mat.CSR[T]) (report, []T, error)
 		defer modes.Close()
 		A.SetNearNullSpace(modes)
 	}
+	release, err := gallery.SetFields(A, j.fields)
+	if err != nil {
+		return report{}, nil, err
+	}
+	defer release()
 	solver, err := ksp.NewWith(A, j.method)
 	if err != nil {
 		return report{}, nil, err

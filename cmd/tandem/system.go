@@ -15,9 +15,10 @@ type system[T num.Number] struct {
 	matio.System[T]
 	name  string
 	exact []T // the solution, if B was made from it
-	// A generated problem knows its unknowns at a node, and perhaps where the nodes are.
+	// A generated problem knows its unknowns at a node, and perhaps where the nodes are, and its fields.
 	blockSize   int
 	coordinates []float64
+	fields      []gallery.Field[T]
 }
 
 // load reads or generates the system. It reads the vectors first, since they are the quicker to fail.
@@ -40,7 +41,7 @@ func load[T num.Number](r request) (s system[T], err error) {
 		var problem gallery.Problem[T]
 		problem, err = gallery.Generate[T](r.problem)
 		s.name, s.A, s.B = problem.Name, problem.A, problem.B
-		s.blockSize, s.coordinates = problem.BlockSize, problem.Coordinates
+		s.blockSize, s.coordinates, s.fields = problem.BlockSize, problem.Coordinates, problem.Fields
 	}
 
 	switch {

@@ -51,13 +51,23 @@ func (t Table[V]) Names() (names []string) {
 	return names
 }
 
-// Choose declares the option that selects a type, and returns the type's own name.
-func (t Table[V]) Choose(db *options.DB, option, def, help string) string {
+// A Lack is a type of PETSc's that Tandem does not have. Feature says what it is, and perhaps what to use.
+type Lack struct{ Name, Feature string }
+
+// Choose declares the option that selects a type, and returns the type's own name. It refuses one
+// that is lacking, unless the table has gained that name.
+func (t Table[V]) Choose(db *options.DB, option, def, help string, lacking ...Lack) string {
 	choices := t.Names()
 	for _, entry := range t {
 		choices = append(choices, entry.Aliases...)
 	}
-	if entry, err := t.Find(db.Choice(option, def, help, choices...)); err == nil {
+	chosen := db.Choice(option, def, help, choices...)
+	for _, lack := range lacking {
+		if !slices.Contains(choices, lack.Name) {
+			db.Lacks(option, lack.Name, lack.Feature)
+		}
+	}
+	if entry, err := t.Find(chosen); err == nil {
 		return entry.Name
 	}
 	return def
