@@ -62,8 +62,8 @@ func (t *Tree) work(f int) float64 {
 // newTree returns the fronts of g's Cholesky factor, in an order that has the fill of perm. It leaves
 // Row and the entries to the caller. A vertex with tied set shares a front with its parent.
 func newTree(g ordering.Graph, perm []int32, tied []bool) *Tree {
-	parent := ordering.EliminationTree(g, perm)
-	counts, post := ordering.ColumnCounts(g, perm, parent), ordering.Postorder(parent)
+	s := ordering.Eliminate(nil, g, perm)
+	parent, counts, post := s.Parent, s.Counts, s.Postorder
 	top := amalgamate(parent, counts, post, func(j int32) bool { return tied != nil && tied[perm[j]] })
 
 	t := &Tree{BorderStart: []int{0}}

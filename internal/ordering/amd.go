@@ -16,13 +16,14 @@ type quotient struct {
 	free      int32
 	remaining int32   // weight of the variables not yet eliminated
 	ring      []int32 // cycles of the variables that are eliminated together
-	byScore   []int32 // first variable of each score
+	links     []link  // of each variable and then of each score: cycles of a score and its variables
 	byHash    []int32 // first variable of each hash, within one step
 	lowest    int32   // no variable has a lower score
 	clock     int32   // above every mark between steps
 	widest    int32   // largest degree of an element
 
-	mostDegree int32 // elimination stops early after an element of a higher degree
+	flops      float64 // of the factorization so far, as Predict counts them
+	mostDegree int32   // elimination stops early after an element of a higher degree
 }
 
 type node struct {
@@ -30,12 +31,11 @@ type node struct {
 	elements      int32 // how many of the list are elements
 	weight        int32 // of a variable: negative while in the pivot's element, 0 once gone
 	degree        int32 // of a variable, a bound on the weight of its neighbours; of an element, its weight
-	mark          int32 // absorbed, or a reading of the clock
-	next          int32 // in the chain of its score or hash
-	previous      int32 // in the chain of its score; for the first, and in a hash chain, ^bucket
+	mark          int32 // a reading of the clock
+	next, bucket  int32 // in the chain of its hash
 }
 
-const absorbed = 0
+type link struct{ next, previous int32 }
 
 // reset prepares for the given numbers of nodes, whose lists hold about entries in all.
 func (q *quotient) reset(variables, free, elements, entries int) {
@@ -45,12 +45,12 @@ func (q *quotient) reset(variables, free, elements, entries int) {
 	requireIndexable(room)
 	q.lists = resized(q.lists, room)[:0]
 	q.variables, q.free, q.remaining = int32(variables), int32(free), 0
-	q.clock, q.lowest, q.widest, q.mostDegree = 2, 0, 0, math.MaxInt32
+	q.clock, q.lowest, q.widest, q.flops, q.mostDegree = 1, 0, 0, 0, math.MaxInt32
 }
 
 // define makes q.lists[first:] the list of node v. Variables left undefined take no part.
 func (q *quotient) define(v int32, first int, weight int32) {
-	q.nodes[v] = node{start: int32(first), length: int32(len(q.lists) - first), weight: weight, mark: 1}
+	q.nodes[v] = node{start: int32(first), length: int32(len(q.lists) - first), weight: weight}
 	q.remaining += weight
 }
 
@@ -59,17 +59,21 @@ func (q *quotient) list(v *node) []int32 { return q.lists[v.start : v.start+v.le
 // eliminate appends the free variables to order.
 func (q *quotient) eliminate(order []int32) []int32 {
 	for left := q.prepare(); left > 0 && q.widest <= q.mostDegree; {
-		for q.byScore[q.lowest] == none {
-			q.lowest++
+		head := q.variables + q.lowest
+		for q.links[head].next == head {
+			head++
 		}
-		p, before := q.byScore[q.lowest], q.remaining
-		q.dequeue(&q.nodes[p])
+		p, before := q.links[head].next, q.remaining
+		q.lowest = head - q.variables
+		dequeue(q.links, p)
 		members := q.formElement(p)
-		q.measureOutside(members)
+		q.nodes[p].degree = q.measureOutside(members)
 		q.updateLists(p, members)
 		q.mergeTwins(members)
 		q.finishElement(p, members)
 		left -= before - q.remaining
+		pivots, border := float64(before-q.remaining), float64(q.nodes[p].degree)
+		q.flops += pivots * (border*(border+pivots+1) + (pivots+1)*(pivots+0.5)/3)
 
 		order = append(order, p)
 		for v := q.ring[p]; v != p; v = q.ring[v] {
@@ -82,9 +86,11 @@ func (q *quotient) eliminate(order []int32) []int32 {
 // prepare sets the first degrees and returns the weight of the free variables.
 func (q *quotient) prepare() (weight int32) {
 	q.ring = resized(q.ring, int(q.variables))
-	q.byScore = resized(q.byScore, int(q.remaining)+1)
+	q.links = resized(q.links, int(q.variables)+int(q.remaining)+1)
 	q.byHash = resized(q.byHash, ceilPowerOfTwo(min(int(q.variables), 1<<14)))
-	fill(q.byScore, none)
+	for i := range int32(len(q.links)) {
+		q.links[i] = link{i, i}
+	}
 	fill(q.byHash, none)
 	for e := int(q.variables); e < len(q.nodes); e++ {
 		q.nodes[e].degree = q.nodes[e].length
@@ -111,55 +117,45 @@ func (q *quotient) prepare() (weight int32) {
 }
 
 func (q *quotient) enqueue(i, score int32) {
-	v := &q.nodes[i]
-	v.next, v.previous = q.byScore[score], ^score
-	if v.next != none {
-		q.nodes[v.next].previous = i
-	}
-	q.byScore[score] = i
+	links, head := q.links, q.variables+score
+	next := links[head].next
+	links[i], links[next].previous, links[head].next = link{next, head}, i, i
 	q.lowest = min(q.lowest, score)
 }
 
-func (q *quotient) dequeue(v *node) {
-	if v.next != none {
-		q.nodes[v.next].previous = v.previous
-	}
-	if v.previous < 0 {
-		q.byScore[^v.previous] = v.next
-	} else {
-		q.nodes[v.previous].next = v.next
-	}
+// dequeue does nothing to a variable of the halo, which is a cycle of its own.
+func dequeue(links []link, i int32) {
+	l := links[i]
+	links[l.next].previous, links[l.previous].next = l.previous, l.next
 }
 
-// formElement turns variable p into the element of all its neighbours, which it returns.
+// formElement turns variable p into the element of all its neighbours, which it returns. This and the
+// next steps count instead of branching, since a processor cannot guess which entries are live.
 func (q *quotient) formElement(p int32) []int32 {
-	if cap(q.lists)-len(q.lists) < int(q.variables) {
+	if cap(q.lists)-len(q.lists) <= int(q.variables) {
 		q.compact()
 	}
 	nodes, pivot := q.nodes, &q.nodes[p]
-	q.remaining -= pivot.weight
-	pivot.weight, pivot.degree = 0, 0
-	members := q.lists[len(q.lists):]
-	take := func(variables []int32) {
-		for _, i := range variables {
-			if v := &nodes[i]; v.weight > 0 {
-				pivot.degree += v.weight
-				v.weight = -v.weight
-				members = append(members, i)
-				if i < q.free {
-					q.dequeue(v)
-				}
-			}
-		}
-	}
-	own := q.list(pivot)
+	own, members, count := q.list(pivot), q.lists[len(q.lists):cap(q.lists)], 0
+	weight := pivot.weight
+	q.remaining -= weight
+	pivot.weight = 0
 	for _, e := range own[:pivot.elements] {
-		element := &nodes[e]
-		take(q.list(element))
-		element.mark, element.length = absorbed, 0
+		nodes[e].degree -= weight // so that it is found to lie inside p
+		count = take(nodes, members, count, q.list(&nodes[e]))
+		nodes[e].length = 0
 	}
-	take(own[pivot.elements:])
-	return members
+	return members[:take(nodes, members, count, own[pivot.elements:])]
+}
+
+// take appends to members[:count] those variables that are live and not yet taken.
+func take(nodes []node, members []int32, count int, variables []int32) int {
+	for _, i := range variables {
+		weight := nodes[i].weight
+		members[count], nodes[i].weight = i, min(weight, -weight)
+		count += int(oneIf(weight > 0))
+	}
+	return count
 }
 
 // compact moves the live lists to the front. Each list's first entry is swapped for its owner, so
@@ -182,25 +178,31 @@ func (q *quotient) compact() {
 	q.lists = q.lists[:end]
 }
 
-// measureOutside leaves in mark - clock the weight that each element has outside members.
-func (q *quotient) measureOutside(members []int32) {
+// measureOutside takes members off the queue, leaves in mark - clock the weight that each element has
+// outside them, and returns their own.
+func (q *quotient) measureOutside(members []int32) (total int32) {
 	if int(q.clock)+int(q.widest)+len(members) >= math.MaxInt32 {
 		for i := range q.nodes {
-			q.nodes[i].mark = min(q.nodes[i].mark, 1)
+			q.nodes[i].mark = 0
 		}
-		q.clock = 2
+		q.clock = 1
 	}
-	nodes, clock := q.nodes, q.clock
+	nodes, lists, clock := q.nodes, q.lists, q.clock
 	for _, i := range members {
+		dequeue(q.links, i)
 		v := &nodes[i]
-		for _, e := range q.lists[v.start : v.start+v.elements] {
-			if element := &nodes[e]; element.mark >= clock {
-				element.mark += v.weight
-			} else if element.mark != absorbed {
-				element.mark = clock + element.degree + v.weight
+		weight := v.weight
+		total -= weight
+		for _, e := range lists[v.start : v.start+v.elements] {
+			element := &nodes[e]
+			mark, first := element.mark, clock+element.degree
+			if mark < clock {
+				mark = first
 			}
+			element.mark = mark + weight
 		}
 	}
+	return total
 }
 
 // updateLists drops from each member's list what p now covers, adds p, and bounds the member's
@@ -213,23 +215,19 @@ func (q *quotient) updateLists(p int32, members []int32) {
 		var kept, hash int32
 		outside := 0
 		for _, e := range list[:v.elements] {
-			if element := &nodes[e]; element.mark > clock {
-				outside += int(element.mark - clock)
-				list[kept] = e
-				kept++
-				hash += e
-			} else {
-				element.mark, element.length = absorbed, 0
-			}
+			element := &nodes[e]
+			beyond := element.mark - clock
+			live := -beyond >> 31
+			list[kept] = e
+			outside, kept, hash = outside+int(beyond), kept-live, hash+e&live
+			element.length &= live
 		}
 		elements := kept
 		for _, u := range list[v.elements:] {
-			if weight := nodes[u].weight; weight > 0 {
-				outside += int(weight)
-				list[kept] = u
-				kept++
-				hash += u
-			}
+			weight := nodes[u].weight
+			live := -weight >> 31
+			list[kept] = u
+			outside, kept, hash = outside+int(weight&live), kept-live, hash+u&live
 		}
 		if kept == 0 && i < q.free {
 			nodes[p].degree += v.weight
@@ -245,7 +243,7 @@ func (q *quotient) updateLists(p int32, members []int32) {
 		if i < q.free {
 			v.degree = int32(min(int(v.degree), outside))
 			bucket := hash & int32(len(q.byHash)-1)
-			v.next, v.previous, q.byHash[bucket] = q.byHash[bucket], ^bucket, i
+			v.next, v.bucket, q.byHash[bucket] = q.byHash[bucket], bucket, i
 		}
 	}
 	q.clock += q.widest + 1
@@ -264,7 +262,7 @@ func (q *quotient) mergeTwins(members []int32) {
 		if member >= q.free || nodes[member].weight == 0 {
 			continue
 		}
-		bucket := &q.byHash[^nodes[member].previous]
+		bucket := &q.byHash[nodes[member].bucket]
 		for i := *bucket; i != none && nodes[i].next != none; i = nodes[i].next {
 			q.absorbTwinsOf(i)
 		}
@@ -322,5 +320,6 @@ func (q *quotient) score(v *node, joined int32) int32 {
 		return v.degree
 	}
 	degree, clique := int64(v.degree), int64(joined)
-	return int32(math.Sqrt(float64(degree*degree-clique*clique*3/4) / math.Sqrt(float64(v.weight))))
+	root := float32(math.Sqrt(float64(float32(v.weight)))) // these two take single precision's quicker root
+	return min(v.degree, int32(float32(math.Sqrt(float64(float32(degree*degree-clique*clique*3/4)/root)))))
 }

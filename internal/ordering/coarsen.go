@@ -22,14 +22,18 @@ type slab struct {
 	clusters, entries int32 // first its own counts, then those of the slabs before it
 }
 
-// coarsen makes l an image of g in which each vertex is a cluster joined by heavy edges.
-func (t team) coarsen(l *level, g *weighted, seed uint64) {
+// coarsen makes l an image of g in which each vertex is a cluster joined by heavy edges, unless that
+// would hardly shrink it.
+func (t team) coarsen(l *level, g *weighted, seed uint64) (shrunk bool) {
 	n := g.size()
 	l.cluster, l.next = resized(l.cluster, n), resized(l.next, n)
 	l.first, l.vertices = resized(l.first, n), resized(l.vertices, n)
 	slabs, clusters, entries := t.clusterSlabs(l, g, min(max(n/slabSize, 1), mostSlabs), seed)
 	if len(slabs) > 2 && 2*int(clusters) > n {
 		slabs, clusters, entries = t.clusterSlabs(l, g, 1, seed)
+	}
+	if 10*int(clusters) > 9*n {
+		return false
 	}
 	l.vertices, l.total = l.vertices[:clusters], g.total
 	l.adjacent, l.strength = resized(l.adjacent, int(entries)), resized(l.strength, int(entries))
@@ -41,6 +45,7 @@ func (t team) coarsen(l *level, g *weighted, seed uint64) {
 	t.pool.For(len(slabs)-1, func(worker, i int) {
 		t.members[worker].contract(l, g, slabs[i], slabs[i+1].clusters)
 	})
+	return true
 }
 
 // clusterSlabs returns the slabs, followed by an empty one, and their totals.

@@ -53,7 +53,7 @@ func columnFlops(pool *par.Pool, a Graph, perm []int32) float64 {
 		}
 		return list
 	})
-	_, flops := Predict(SymmetricGraph(pool, cols, stars.Start, stars.Adjacent), perm)
+	_, flops := Predict(pool, SymmetricGraph(pool, cols, stars.Start, stars.Adjacent), perm)
 	return flops
 }
 

@@ -7,8 +7,13 @@ import (
 	"github.com/tandem-linalg/tandem/internal/par"
 )
 
-// leafSize is the size up to which a piece is ordered by minimum degree.
-const leafSize = 200
+const (
+	// leafSize is the size up to which a piece is ordered by minimum degree.
+	leafSize = 250
+	// worthCare is the cube of a piece's width, for each of its vertices, from which its separator causes
+	// work enough to repay a coarsening of its own.
+	worthCare = 4000
+)
 
 // A dissection orders a graph by nested dissection. Each piece owns a range of the final order, and
 // what happens to it depends on the piece alone, so pieces can be taken in any order by any worker.
@@ -25,9 +30,20 @@ type dissection struct {
 // A piece is a connected part of the whole graph, numbered breadth first.
 type piece struct {
 	weighted
-	names     []int32 // of each vertex in the whole graph; the piece's range of the final order
-	irregular bool    // level sets were poor cuts of an enclosing piece
+	names  []int32 // of each vertex in the whole graph; the piece's range of the final order
+	widest int32   // weight of the heaviest level of that numbering
+	style  style
+	spare  weighted // memory for the graphs of its parts, if an enclosing piece has left some
 }
+
+// A style is how a piece is cut. It is handed down once one way has proved better.
+type style uint8
+
+const (
+	bothWays style = iota
+	byLevels
+	byCoarsening
+)
 
 // newDissection compresses g and finds its components.
 func newDissection(pool *par.Pool, g Graph) *dissection {
@@ -39,16 +55,23 @@ func newDissection(pool *par.Pool, g Graph) *dissection {
 	return d
 }
 
-// meshWidth returns the largest weight of a component's middle level set, among those of no more than
-// about n^⅔ vertices. Trees and networks have wider ones, which say nothing about their separators.
-func (d *dissection) meshWidth() (weight float64) {
-	for _, p := range d.components {
-		c := d.workers[0].levelSet(&p.weighted, int32(p.size()-1))
-		if n, width := float64(p.size()), float64(len(c.separator))/4; width*width*width < n*n {
-			weight = max(weight, float64(c.weight[separator]))
+// meshWidth returns the largest width of a component that is shaped like a mesh, with no level of more
+// than about n^⅔ vertices. Trees and networks have wider ones, which say nothing about their separators.
+func (d *dissection) meshWidth(widthOf func(p *piece) int32) (width float64) {
+	for i := range d.components {
+		p := &d.components[i]
+		n, weight := float64(p.size()), float64(widthOf(p))
+		if vertices := weight * n / float64(p.total) / 4; vertices*vertices*vertices < n*n {
+			width = max(width, weight)
 		}
 	}
-	return weight
+	return width
+}
+
+// narrowWidth is the weight of p's best level, as seen from its rim.
+func (d *dissection) narrowWidth(p *piece) int32 {
+	c, _ := d.workers[0].levelSet(&p.weighted, int32(p.size()-1))
+	return c.weight[separator]
 }
 
 // finish returns the order of the original graph.
@@ -123,21 +146,40 @@ func (d *dissection) descend(t team, p piece, post func([]piece)) {
 // split takes a separator out of p and returns the parts that need splitting in turn.
 func (d *dissection) split(t team, p piece) []piece {
 	seed := scramble(uint64(p.names[0])<<32 | uint64(p.size()))
-	trialSize := 0
-	if p.size() >= 5*leafSize && p.size() >= d.whole.size()/20 { // these separators cause most of the work
-		trialSize = max(p.size()/20, leafSize)
+	if width := float64(p.widest); p.style != byLevels && width*width*width < worthCare*float64(p.size()) {
+		d.nest(t, p, seed)
+		return nil
 	}
-	c := t.multilevel(&p.weighted, 0, trialSize, seed)
-	if !p.irregular {
-		var competitive bool
-		c, competitive = t.challenge(&p.weighted, c, seed)
-		p.irregular = !competitive && trialSize == 0
-	}
+	c := d.separate(t, &p, seed)
 	if lighter := min(c.weight[left], c.weight[right]); lighter < c.weight[separator]/2 || lighter <= p.total/64 {
 		t.members[0].leaf.arrange(&d.whole, p.names) // p has no separator worth the name
 		return nil
 	}
 	return d.divide(t, p, c)
+}
+
+// separate returns a cut of p, and settles p's style if it can.
+func (d *dissection) separate(t team, p *piece, seed uint64) cut {
+	if p.style == byLevels {
+		return t.levelCut(&p.weighted, seed)
+	}
+	trialSize := 0
+	if p.size() >= 4*leafSize && p.size() >= d.whole.size()/20 { // these separators cause most of the work
+		trialSize = max(p.size()/20, leafSize)
+	}
+	c := t.multilevel(&p.weighted, 0, trialSize, seed)
+	if p.style == byCoarsening {
+		return c
+	}
+	level := t.levelCut(&p.weighted, seed)
+	if level.cost() < c.cost() {
+		p.style = byLevels
+		return level
+	}
+	if level.cost() > frontSlack*c.cost() && trialSize == 0 {
+		p.style = byCoarsening
+	}
+	return c
 }
 
 // divide rearranges p.names into the left side, the right side and the separator. It orders the small
@@ -148,22 +190,32 @@ func (d *dissection) divide(t team, p piece, c cut) []piece {
 		count[place]++
 		entries[place] += int(p.vertices[v].end - p.vertices[v].start)
 	}
-	names, number := slices.Clone(p.names), make([]int32, p.size())
+	w := &t.members[0]
+	w.names, w.number = append(w.names[:0], p.names...), resized(w.number, p.size())
+	names, number, room := w.names, w.number, p.spare
+	clear(number)
+	if room.vertices == nil {
+		room = weighted{vertices: make([]vertex, p.size()), adjacent: make([]int32, len(p.adjacent))}
+	}
 	for k, v := range c.separator {
 		p.names[count[left]+count[right]+k], number[v] = names[v], none
 	}
 	var parts [2][]piece
 	t.pool.For(2, func(worker, side int) {
+		first, at := side*count[left], side*entries[left]
 		rest := piece{
-			weighted{vertices: make([]vertex, count[side]), adjacent: make([]int32, entries[side]), strength: p.strength},
-			p.names[side*count[left]:][:count[side]],
-			p.irregular,
+			weighted: weighted{vertices: room.vertices[first:], adjacent: room.adjacent[at:], strength: p.strength},
+			names:    p.names[first:], style: p.style,
 		}
 		for v, place := range c.place {
 			if int(place) != side || number[v] != 0 {
 				continue
 			}
 			part := rest.takeComponent(&p.weighted, int32(v), number)
+			if len(c.separator) > 0 { // else p may be the whole graph, which is not to be overwritten
+				part.spare = weighted{vertices: p.vertices[first:], adjacent: p.adjacent[at:]}
+			}
+			first, at = first+part.size(), at+len(part.adjacent)
 			for k, u := range part.names {
 				part.names[k] = names[u]
 			}
@@ -184,7 +236,11 @@ func (rest *piece) takeComponent(g *weighted, root int32, number []int32) piece 
 	queue, adjacent := rest.names, rest.adjacent
 	queue[0], number[root] = root, 1
 	var size, at, total int32 = 1, 0, 0
+	var levelEnd, before, widest int32
 	for k := int32(0); k < size; k++ {
+		if k == levelEnd {
+			levelEnd, before, widest = size, total, max(widest, total-before)
+		}
 		v, start := queue[k], at
 		for _, u := range g.neighbours(v) {
 			if number[u] == 0 {
@@ -198,7 +254,10 @@ func (rest *piece) takeComponent(g *weighted, root int32, number []int32) piece 
 		rest.vertices[k] = vertex{start, at, g.vertices[v].weight}
 		total += g.vertices[v].weight
 	}
-	part := piece{weighted{rest.vertices[:size], adjacent[:at], rest.strength, total}, queue[:size], rest.irregular}
+	part := piece{
+		weighted: weighted{rest.vertices[:size], adjacent[:at], rest.strength, total},
+		names:    queue[:size], widest: max(widest, total-before), style: rest.style,
+	}
 	rest.vertices, rest.adjacent, rest.names = rest.vertices[size:], adjacent[at:], queue[size:]
 	return part
 }

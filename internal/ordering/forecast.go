@@ -9,6 +9,6 @@ func Forecast(pool *par.Pool, g Graph, mostFlops float64) (nonzeros, flops float
 	if perm == nil {
 		return 0, 0, false
 	}
-	nonzeros, flops = Predict(g, perm)
+	nonzeros, flops = Predict(pool, g, perm)
 	return nonzeros, flops, flops <= mostFlops
 }

@@ -34,6 +34,9 @@ func SymmetricGraph(pool *par.Pool, n int, start, index []int32) Graph {
 		return Graph{Start: []int32{0}}
 	}
 	rows := Graph{start[:n+1], index}
+	if start, ok := symmetricLengths(rows); ok {
+		return withoutLoops(pool, rows, start)
+	}
 	columns := transpose(rows, n)
 	return collect(pool, n, func(_ int, v int32, list []int32) []int32 {
 		row, column := rows.neighbours(v), columns.neighbours(v)
@@ -49,6 +52,42 @@ func SymmetricGraph(pool *par.Pool, n int, start, index []int32) Graph {
 		}
 		return list[:first+len(own)]
 	})
+}
+
+// symmetricLengths reports whether the rows are sorted, free of repeats and symmetric. If so, it returns
+// where they would start without the diagonal.
+func symmetricLengths(rows Graph) (start []int32, ok bool) {
+	// The rows above i have matched its entries before next[i], which must be all those left of the diagonal.
+	n, index := int32(rows.size()), rows.Adjacent
+	start, next := make([]int32, n+1), slices.Clone(rows.Start)
+	for i := range n {
+		right, last := index[next[i]:rows.Start[i+1]], i
+		if start[i+1] = start[i] + rows.degree(i); len(right) > 0 && right[0] == i {
+			right = right[1:]
+			start[i+1]--
+		}
+		for _, j := range right {
+			if j <= last || next[j] == rows.Start[j+1] || index[next[j]] != i {
+				return nil, false
+			}
+			next[j]++
+			last = j
+		}
+	}
+	return start, true
+}
+
+func withoutLoops(pool *par.Pool, rows Graph, start []int32) Graph {
+	g := Graph{start, make([]int32, start[rows.size()])}
+	pool.Ranges(rows.size(), grain, func(lo, hi int) {
+		for v := int32(lo); v < int32(hi); v++ {
+			row := rows.neighbours(v)
+			for k, list := 0, g.neighbours(v); k < len(list); k++ {
+				list[k] = row[k+int(oneIf(row[k] >= v))*(len(row)-len(list))]
+			}
+		}
+	})
+	return g
 }
 
 // collect builds n lists in parallel. appendList appends the list of v to its last argument.

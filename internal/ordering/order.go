@@ -39,7 +39,8 @@ func Order(pool *par.Pool, g Graph, m Method) (perm []int32, used Method) {
 	case RCM:
 		return reverseCuthillMcKee(g), m
 	case AMD, ColumnAMD:
-		return minimumDegree(g, math.Inf(1)), AMD
+		perm, _ = minimumDegree(g, math.Inf(1))
+		return perm, AMD
 	case NestedDissection:
 		return newDissection(pool, g).finish(), m
 	default:
@@ -47,40 +48,42 @@ func Order(pool *par.Pool, g Graph, m Method) (perm []int32, used Method) {
 	}
 }
 
-// worthDissecting is the number of operations in a factorization, for each vertex and list entry of
-// its graph, from which nested dissection is tried. It is low because a smaller factor also speeds
-// every solve and refactorization.
-const worthDissecting = 500
+const (
+	// worthDissecting is the number of operations in a factorization, for each vertex and list entry of
+	// its graph, from which nested dissection is tried. Trying costs more than that, but a smaller factor
+	// also speeds every solve and refactorization.
+	worthDissecting = 1500
+	// From this width and this size on, dissection is the better order even for a plane mesh.
+	wideMesh, largeMesh = 300, 80_000
+)
 
-// cheapestOrder tries minimum degree, then dissection if the factor is costly. A mesh takes more
-// operations for each entry than it is wide, so a wide one goes straight to dissection, which wins
-// there and, unlike minimum degree, runs on all cores. It returns nil once the work is seen to be
-// well beyond mostFlops.
+// cheapestOrder tries minimum degree, then dissection if the factor is costly. A wide mesh goes straight
+// to dissection, which wins there and, unlike minimum degree, runs on all cores. It returns nil once the
+// work is seen to be well beyond mostFlops.
 func cheapestOrder(pool *par.Pool, g Graph, mostFlops float64) ([]int32, Method) {
-	costly := worthDissecting * float64(g.size()+len(g.Adjacent))
 	d := sync.OnceValue(func() *dissection { return newDissection(pool, g) })
 	if g.size() >= slabSize {
-		if width := d().meshWidth(); width*width*width > mostFlops {
+		width, most := d().meshWidth(func(p *piece) int32 { return p.widest }), math.Cbrt(mostFlops)
+		switch {
+		case width > most && d().meshWidth(d().narrowWidth) > most:
 			return nil, NestedDissection
-		} else if width > worthDissecting {
+		case width*width*width > worthCare*float64(g.size()), width > wideMesh && g.size() >= largeMesh:
 			return d().finish(), NestedDissection
 		}
 	}
-	perm := minimumDegree(g, math.Cbrt(3*mostFlops))
-	if perm == nil {
-		return nil, AMD
-	}
-	if _, flops := Predict(g, perm); flops > costly {
+	perm, flops := minimumDegree(g, 2*math.Cbrt(mostFlops))
+	if perm != nil && flops > worthDissecting*float64(g.size()+len(g.Adjacent)) {
 		dissected := d().finish()
-		if _, fewer := Predict(g, dissected); fewer < flops {
+		if _, fewer := Predict(pool, g, dissected); fewer < flops {
 			return dissected, NestedDissection
 		}
 	}
 	return perm, AMD
 }
 
-// minimumDegree gives up, and returns nil, at a pivot with more than mostDegree neighbours.
-func minimumDegree(g Graph, mostDegree float64) []int32 {
+// minimumDegree also returns the work of the factorization. It gives up, and returns nil, at a pivot with
+// more than mostDegree neighbours.
+func minimumDegree(g Graph, mostDegree float64) (perm []int32, flops float64) {
 	n := g.size()
 	dense := denseDegree(n)
 	var q quotient
@@ -98,11 +101,11 @@ func minimumDegree(g Graph, mostDegree float64) []int32 {
 		q.define(v, first, 1)
 	}
 	q.mostDegree = int32(min(mostDegree, math.MaxInt32))
-	perm := append(q.eliminate(make([]int32, 0, n)), denseVertices(g)...)
+	perm = append(q.eliminate(make([]int32, 0, n)), denseVertices(g)...)
 	if len(perm) < n {
-		return nil
+		return nil, q.flops
 	}
-	return perm
+	return perm, q.flops
 }
 
 // denseVertices returns the vertices that are set aside and eliminated last, by rising degree.

@@ -1,6 +1,7 @@
 package ordering
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -66,11 +67,11 @@ func TestCountsMatchPlainElimination(t *testing.T) {
 			perm, _ := Order(nil, g, Method(m))
 			requirePermutation(t, perm, n)
 			wantParent, wantCounts := eliminatePlainly(g, perm)
-			parent := EliminationTree(g, perm)
-			if !slices.Equal(parent, wantParent) || !slices.Equal(ColumnCounts(g, perm, parent), wantCounts) {
+			s := Eliminate(nil, g, perm)
+			if !slices.Equal(s.Parent, wantParent) || !slices.Equal(s.Counts, wantCounts) {
 				t.Fatalf("trial %d, %v: wrong tree or counts", trial, Method(m))
 			}
-			requirePermutation(t, Postorder(parent), n)
+			requirePermutation(t, s.Postorder, n)
 		}
 	}
 }
@@ -83,6 +84,33 @@ func TestColumnOrdersArePermutations(t *testing.T) {
 		for m := range Methods() {
 			perm, _ := OrderColumns(nil, rows, cols, a.Start, a.Adjacent, Method(m))
 			requirePermutation(t, perm, cols)
+		}
+	}
+}
+
+func TestSymmetricGraphIsTheSameByEitherWay(t *testing.T) {
+	r := rand.New(rand.NewPCG(6, 6))
+	for trial := range 300 {
+		n := 1 + r.IntN(12)
+		var entries [][2]int
+		for _, e := range randomEntries(r, n, n) {
+			if entries = append(entries, e); r.IntN(20) > 0 {
+				entries = append(entries, [2]int{e[1], e[0]})
+			}
+		}
+		want := graphOf(n, slices.Concat(entries, entries))
+		slices.SortFunc(entries, func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
+		if got := graphOf(n, slices.Compact(entries)); !slices.Equal(got.Start, want.Start) || !slices.Equal(got.Adjacent, want.Adjacent) {
+			t.Fatalf("trial %d: %v, want %v", trial, got, want)
+		}
+	}
+}
+
+func TestMinimumDegreeCountsItsWork(t *testing.T) {
+	for _, g := range []Graph{grid(40, 40, 1, 1), grid(9, 9, 9, 2)} {
+		perm, flops := minimumDegree(g, math.Inf(1))
+		if _, want := Predict(nil, g, perm); math.Abs(flops-want) > 0.01*want {
+			t.Errorf("%g operations, want %g", flops, want)
 		}
 	}
 }

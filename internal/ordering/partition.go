@@ -99,17 +99,15 @@ func (t team) bisect(g *weighted, depth int, aim, slack int32, seed uint64) (bes
 	if depth > 0 { // heavy vertices cannot hit a narrow target
 		slack = max(slack, 2*(g.total/int32(g.size())))
 	}
-	if g.size() > coarsest {
-		if t.coarsen(coarse, g, seed); 10*coarse.size() <= 9*g.size() {
-			best = t.bisect(&coarse.weighted, depth+1, aim, slack, scramble(seed))
-			side := make([]uint8, g.size())
-			for v, cluster := range coarse.cluster {
-				side[v] = best.side[cluster]
-			}
-			best.side, best.slack = side, slack
-			w.refineBisection(g, &best)
-			return best
+	if g.size() > coarsest && t.coarsen(coarse, g, seed) {
+		best = t.bisect(&coarse.weighted, depth+1, aim, slack, scramble(seed))
+		side := make([]uint8, g.size())
+		for v, cluster := range coarse.cluster {
+			side[v] = best.side[cluster]
 		}
+		best.side, best.slack = side, slack
+		w.refineBisection(g, &best)
+		return best
 	}
 	for i := range bisectionStarts {
 		// All starts on the right but one vertex, from which refinement grows the left.

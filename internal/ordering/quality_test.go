@@ -11,7 +11,7 @@ import (
 
 func TestResultsDoNotDependOnThePool(t *testing.T) {
 	shapes := append(chordalShapes(20_000),
-		shape{"cube", grid(27, 27, 27, 1)}, shape{"blocks", grid(70, 60, 1, 3)}, shape{"network", network(17_000)})
+		shape{"cube", grid(27, 27, 27, 1)}, shape{"blocks", grid(70, 60, 1, 3)}, shape{"network", network(17_000)}, shape{"plane", grid(150, 150, 1, 1)})
 	for _, s := range shapes {
 		want, _ := Order(nil, s.Graph, NestedDissection)
 		requirePermutation(t, want, s.size())
@@ -44,7 +44,7 @@ func TestChordalGraphsHardlyFill(t *testing.T) {
 		for m, slack := range map[Method]float64{Auto: 1, AMD: 1, NestedDissection: 1.5} {
 			perm, _ := Order(nil, s.Graph, m)
 			requirePermutation(t, perm, s.size())
-			if nonzeros, _ := Predict(s.Graph, perm); nonzeros > slack*least {
+			if nonzeros, _ := Predict(nil, s.Graph, perm); nonzeros > slack*least {
 				t.Errorf("%s, %v: %g nonzeros, and %g suffice", s.name, m, nonzeros, least)
 			}
 		}
@@ -56,9 +56,18 @@ func TestFillOnACube(t *testing.T) {
 	// METIS 5 gives 5.3 million nonzeros, and SuiteSparse's AMD 7.7.
 	for m, most := range map[Method]float64{NestedDissection: 4.5e6, AMD: 7.7e6} {
 		perm, _ := Order(nil, g, m)
-		if nonzeros, _ := Predict(g, perm); nonzeros > most {
+		if nonzeros, _ := Predict(nil, g, perm); nonzeros > most {
 			t.Errorf("%v: %g nonzeros, want at most %g", m, nonzeros, most)
 		}
+	}
+}
+
+func TestOneCoarseningServesAPlane(t *testing.T) {
+	g := grid(300, 300, 1, 1)
+	nested, _ := Order(nil, g, NestedDissection)
+	_, flops := Predict(nil, g, nested)
+	if _, local := minimumDegree(g, math.Inf(1)); flops > 1.2*local {
+		t.Errorf("%g operations, and minimum degree takes %g", flops, local)
 	}
 }
 
@@ -103,7 +112,7 @@ func TestCutsSeparate(t *testing.T) {
 	for seed, g := range []Graph{grid(30, 20, 10, 2), grid(150, 150, 1, 1), network(3000)} {
 		d := newDissection(nil, g)
 		p, crew := d.components[0], team{members: d.workers}
-		c, _ := crew.challenge(&p.weighted, crew.multilevel(&p.weighted, 0, 500, uint64(seed)), 0)
+		c := d.separate(crew, &p, uint64(seed))
 		var weight [3]int32
 		var members []int32
 		for v, place := range c.place {
@@ -126,7 +135,7 @@ func TestStarsPredictTheFactorOfTheProduct(t *testing.T) {
 		rows, cols := r.IntN(100), r.IntN(100)
 		a := sparseRows(nil, rows, cols, pattern(rows, randomEntries(r, rows, cols)))
 		perm := columnMinimumDegree(a, cols)
-		if _, want := Predict(columnGraph(nil, a, cols), perm); columnFlops(nil, a, perm) != want {
+		if _, want := Predict(nil, columnGraph(nil, a, cols), perm); columnFlops(nil, a, perm) != want {
 			t.Fatalf("trial %d: %g operations, want %g", trial, columnFlops(nil, a, perm), want)
 		}
 	}
@@ -153,7 +162,7 @@ func TestMinimumDegreeOutlivesItsClock(t *testing.T) {
 		q.define(v, int(g.Start[v]), 1)
 	}
 	q.clock = math.MaxInt32 - 5000
-	if !slices.Equal(q.eliminate(nil), minimumDegree(g, math.Inf(1))) {
+	if want, _ := minimumDegree(g, math.Inf(1)); !slices.Equal(q.eliminate(nil), want) {
 		t.Error("the order changes when the clock starts over")
 	}
 }
@@ -161,7 +170,7 @@ func TestMinimumDegreeOutlivesItsClock(t *testing.T) {
 func TestForecastKeepsToItsLimit(t *testing.T) {
 	for _, g := range []Graph{{}, grid(100, 100, 1, 1), grid(22, 22, 22, 1), network(9000), grid(9000, 1, 1, 1)} {
 		perm, _ := Order(nil, g, Auto)
-		wantNonzeros, wantFlops := Predict(g, perm)
+		wantNonzeros, wantFlops := Predict(nil, g, perm)
 		if nonzeros, flops, within := Forecast(nil, g, 2*wantFlops); !within || nonzeros != wantNonzeros || flops != wantFlops {
 			t.Errorf("%d vertices: %g nonzeros and %g operations, want %g and %g", g.size(), nonzeros, flops, wantNonzeros, wantFlops)
 		}

@@ -14,7 +14,7 @@ const (
 
 const (
 	heavierPercent = 68 // share of the heavier side beyond which a cut is penalized
-	mostSweeps     = 10
+	mostSweeps     = 6
 	mostIdleMoves  = 1000 // a sweep ends after so many moves without a better cut,
 	steepest       = 1.5  // or when the cost has risen by this factor
 )
@@ -106,7 +106,7 @@ func (w *workspace) sweep(g *weighted, c *cut, to uint8) (improved bool) {
 
 	moved, drawn, weight := w.queue[:0], c.separator, c.weight
 	bestCost, bestMoved, bestDrawn := c.cost(), 0, len(drawn)
-	patience := min(2*len(drawn)+2, mostIdleMoves)
+	patience := min(len(drawn)+8, mostIdleMoves)
 	for queue.occupied != 0 && len(moved)-bestMoved < patience {
 		v := queue.pop()
 		if place[v] != separator {

@@ -11,9 +11,9 @@ import (
 const (
 	coarsest   = 80   // vertices at which coarsening stops
 	starts     = 2    // cuts tried on a coarsest graph
-	trials     = 6    // coarsenings tried for a piece near the root
+	trials     = 3    // coarsenings tried for a piece near the root
 	fronts     = 2    // level sets tried on a piece itself
-	frontSlack = 1.05 // a level set is refined if it costs less than this times the multilevel cut
+	frontSlack = 1.05 // level sets are given up once they cost this times the multilevel cut
 )
 
 // A workspace is the memory that one worker reuses from piece to piece.
@@ -24,6 +24,10 @@ type workspace struct {
 	gain   []int32
 	gains  gainQueue
 	leaf   leafOrderer
+
+	names, number []int32 // for dividing a piece
+	separator     []int32
+	met           []uint8 // all 1 between searches
 }
 
 // zeros returns n zeros, which the caller restores.
@@ -51,23 +55,20 @@ func cheapest(cuts []cut) cut {
 	return slices.MinFunc(cuts, func(a, b cut) int { return cmp.Compare(a.cost(), b.cost()) })
 }
 
-// challenge returns the best of c and some level sets of g, which is numbered breadth first, and
-// whether one of those came close to c. On stencils they are the diagonal planes, which are smaller
-// than anything that a coarse graph shows.
-func (t team) challenge(g *weighted, c cut, seed uint64) (best cut, competitive bool) {
-	cuts, near := make([]cut, fronts), make([]bool, fronts)
+// levelCut returns the best of some level sets of g, which is numbered breadth first, refined. On stencils
+// they are the diagonal planes, which are smaller than anything that a coarse graph shows.
+func (t team) levelCut(g *weighted, seed uint64) cut {
+	cuts := make([]cut, fronts)
 	t.pool.For(fronts, func(worker, i int) {
 		w, root := &t.members[worker], int32(g.size()-1)
 		if i > 0 {
-			w.levelSet(g, c.separator[pick(seed+uint64(i), len(c.separator))])
-			root = w.queue[g.size()-1]
+			_, root = w.levelSet(g, int32(g.size()/4)+pick(seed+uint64(i), g.size()/2))
 		}
-		cuts[i] = w.levelSet(g, root)
-		if near[i] = cuts[i].cost() < frontSlack*c.cost(); near[i] {
-			w.refine(g, &cuts[i])
-		}
+		cuts[i], _ = w.levelSet(g, root)
 	})
-	return cheapest(append(cuts, c)), slices.Contains(near, true)
+	c := cheapest(cuts)
+	t.members[0].refine(g, &c)
+	return c
 }
 
 // multilevel cuts a coarser image of g and refines the result. The first graph of at most trialSize
@@ -85,8 +86,7 @@ func (t team) multilevel(g *weighted, depth, trialSize int, seed uint64) cut {
 		return cheapest(cuts)
 	}
 	coarse := w.level(depth)
-	t.coarsen(coarse, g, seed)
-	if 10*coarse.size() > 9*g.size() {
+	if !t.coarsen(coarse, g, seed) {
 		return w.initialCut(g, seed)
 	}
 	c := t.multilevel(&coarse.weighted, depth+1, trialSize, scramble(seed))
@@ -110,48 +110,57 @@ func (l *level) project(c cut) cut {
 func (w *workspace) initialCut(g *weighted, seed uint64) cut {
 	cuts := make([]cut, starts)
 	for i := range cuts {
-		cuts[i] = w.levelSet(g, pick(seed+uint64(i), g.size()))
+		cuts[i], _ = w.levelSet(g, pick(seed+uint64(i), g.size()))
 		w.refine(g, &cuts[i])
 	}
 	return cheapest(cuts)
 }
 
-// levelSet searches the connected graph g breadth first and returns the cheapest cut whose separator
-// is one level. It leaves the vertices in w.queue, in the order met.
-func (w *workspace) levelSet(g *weighted, root int32) cut {
-	n := g.size()
-	w.queue = resized(w.queue, n+1)
-	queue, place := w.queue, make([]uint8, n)
-	queue[0], place[root] = root, right
-	var best cut
-	bestCost, bestHead, bestTail := math.Inf(1), int32(0), int32(0)
-	weight := [3]int32{right: g.total} // until the end, place is right for a vertex met and left if not
-	for head, tail := int32(0), int32(1); head < tail; {
-		var front int32
-		for _, v := range queue[head:tail] {
-			front += g.vertices[v].weight
+// levelSet returns the cheapest cut of the connected graph g whose separator is one level of a search
+// from root, and the vertex that the search met last.
+func (w *workspace) levelSet(g *weighted, root int32) (c cut, farthest int32) {
+	c.place = make([]uint8, g.size()) // the search leaves 1, which is right
+	before, level, reached := w.search(g, c.place, g.total, root, &c.weight)
+	c.mark(before, level)
+	return c, reached[len(reached)-1]
+}
+
+// mark moves some vertices from the right to the left, and some to the separator.
+func (c *cut) mark(before, level []int32) {
+	for _, v := range before {
+		c.place[v] = left
+	}
+	for _, v := range level {
+		c.place[v] = separator
+	}
+	c.separator = append(make([]int32, 0, 4*len(level)), level...)
+}
+
+// search goes breadth first through the vertices whose met is 0, which weigh total, and sets it to 1. It
+// returns the level that makes the cheapest cut, with that cut's weights, the vertices before it, and
+// all that it reached. The level is empty if some are out of reach.
+func (w *workspace) search(g *weighted, met []uint8, total, root int32, best *[3]int32) (before, level, reached []int32) {
+	w.queue = resized(w.queue, g.size()+1)
+	queue, vertices, adjacent := w.queue, g.vertices, g.adjacent
+	queue[0], met[root] = root, 1
+	bestCost, weight := math.Inf(1), [3]int32{right: total}
+	for head, tail := 0, 1; ; {
+		current, front := queue[head:tail], int32(0)
+		for _, v := range current {
+			x := vertices[v]
+			front += x.weight
+			for _, u := range adjacent[x.start:x.end] {
+				queue[tail] = u
+				tail += int(met[u] ^ 1)
+				met[u] = 1
+			}
 		}
 		weight = [3]int32{weight[left] + weight[separator], weight[right] - front, front}
 		if cost := cutCost(weight); cost < bestCost {
-			bestCost, bestHead, bestTail, best.weight = cost, head, tail, weight
+			bestCost, before, level, *best = cost, queue[:head], current, weight
 		}
-		current := queue[head:tail]
-		head = tail
-		for _, v := range current {
-			for _, u := range g.neighbours(v) {
-				queue[tail] = u
-				tail += int32(place[u] ^ right)
-				place[u] = right
-			}
+		if head += len(current); len(current) == 0 {
+			return before, level, queue[:tail]
 		}
 	}
-	for _, v := range queue[:bestHead] {
-		place[v] = left
-	}
-	best.place = place
-	best.separator = append(make([]int32, 0, 4*(bestTail-bestHead)), queue[bestHead:bestTail]...)
-	for _, v := range best.separator {
-		place[v] = separator
-	}
-	return best
 }

@@ -84,7 +84,7 @@ func BenchmarkOrder(b *testing.B) {
 				for b.Loop() {
 					perm, _ = Order(pool, s.Graph, m)
 				}
-				nonzeros, _ := Predict(s.Graph, perm)
+				nonzeros, _ := Predict(nil, s.Graph, perm)
 				b.ReportMetric(nonzeros, "nonzeros")
 			})
 		}
@@ -108,6 +108,6 @@ func BenchmarkPredict(b *testing.B) {
 	g := grid(64, 64, 64, 1)
 	perm, _ := Order(nil, g, AMD)
 	for b.Loop() {
-		Predict(g, perm)
+		Predict(nil, g, perm)
 	}
 }
