@@ -190,6 +190,15 @@ func (F *Factors[T]) Refactor(A *Mat[T]) error {
 // Kind returns the kind of factors that F holds, which is never [CholeskyOrLDL].
 func (F *Factors[T]) Kind() FactorKind { return F.ops.Kind() }
 
+// Rank returns the number of independent columns that the factors found. It is below the full rank only
+// for a basic solution by [QR].
+func (F *Factors[T]) Rank() int {
+	if ranker, ok := F.ops.(interface{ Rank() int }); ok {
+		return ranker.Rank()
+	}
+	return min(F.rows.Global(), F.cols.Global())
+}
+
 // String describes F in one line.
 func (F *Factors[T]) String() string {
 	if !F.ready {
@@ -227,16 +236,22 @@ func (F *Factors[T]) solveVector(x, b *vec.Vec[T], op dense.Op) error {
 }
 
 func (F *Factors[T]) solveBlock(X, B *Mat[T], op dense.Op) error {
-	x, err := X.asDense("hold a block of solutions")
+	x, b, err := denseSystems(X, B)
 	if err != nil {
 		return err
 	}
-	b, err := B.asDense("be a block of right-hand sides")
-	if err != nil {
-		return err
-	}
-	X.keepMarks(0)
 	return F.solve(x, b, op)
+}
+
+// denseSystems returns a block of solutions that is about to be written, and its right-hand sides.
+func denseSystems[T vec.Number](X, B *Mat[T]) (x, b full.Matrix[T], err error) {
+	if x, err = X.asDense("hold a block of solutions"); err != nil {
+		return x, b, err
+	}
+	if b, err = B.asDense("be a block of right-hand sides"); err == nil {
+		X.keepMarks(0)
+	}
+	return x, b, err
 }
 
 func (F *Factors[T]) solve(x, b full.Matrix[T], op dense.Op) error {
@@ -248,13 +263,18 @@ func (F *Factors[T]) solve(x, b full.Matrix[T], op dense.Op) error {
 	if op != dense.Plain {
 		rows, cols = cols, rows
 	}
+	mustSuit(event, rows, cols, x, b)
+	return F.ops.Solve(x, b, op)
+}
+
+// mustSuit panics unless x and b can be the solutions and right-hand sides of a system of that size.
+func mustSuit[T vec.Number](event string, rows, cols int, x, b full.Matrix[T]) {
 	switch {
 	case b.Rows != rows || x.Rows != cols || x.Cols != b.Cols:
 		panic(fmt.Sprintf("%s: a %d × %d system cannot take %d × %d right-hand sides to %d × %d solutions", event, rows, cols, b.Rows, b.Cols, x.Rows, x.Cols))
 	case !x.Same(b) && x.Overlaps(b):
 		panic(event + ": the destination overlaps the right-hand side in part")
 	}
-	return F.ops.Solve(x, b, op)
 }
 
 // check returns an error if there are no factors, and panics if they must be square and are not.

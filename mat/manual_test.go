@@ -54,6 +54,7 @@ func probes() []probe {
 		{"`BindToCPU`, `FixPattern`", func(A matrix, _, _ V) error { return errors.Join(A.BindToCPU(true), A.BindToCPU(false)) }},
 		{"`Arrays`", func(A matrix, _, _ V) error { return failure(A.Arrays()) }},
 		{"`Mul` into it, `Block`, `Column`", func(A matrix, _, _ V) error { return failure(A.Block(0, 0, 1, 1)) }},
+		{"[`SolveTriangular`](triangular.md)", func(A matrix, x, y V) error { return A.SolveTriangular(x, y, mat.Lower) }},
 		{"`Factor`", func(A matrix, _, _ V) error { return failure(A.Factor(mat.LU)) }},
 	}
 }

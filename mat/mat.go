@@ -144,7 +144,7 @@ func (A *Mat[T]) BindToCPU(bind bool) error {
 		return err
 	}
 	A.eachTurned(func(view *Mat[T]) {
-		view.ops.(*stored[T]).product.Close()
+		view.ops.(*stored[T]).dropCopies()
 		view.changes++
 	})
 	return nil

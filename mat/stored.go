@@ -15,13 +15,14 @@ import (
 // data in its matrix.
 type stored[T vec.Number] struct {
 	*store.Matrix[T]
-	product *store.Multiplier[T]
+	product   *store.Multiplier[T]
+	triangles [UnitUpper + 1]*substitution[T]
 	// borrowed is set in a view, which does not close the arrays.
 	borrowed bool
 }
 
 func newStored[T vec.Number](m *store.Matrix[T], config Config, borrowed bool) *stored[T] {
-	return &stored[T]{m, store.NewMultiplier(m, config.VendorProduct && m.Home == device.GPU), borrowed}
+	return &stored[T]{Matrix: m, product: store.NewMultiplier(m, config.VendorProduct && m.Home == device.GPU), borrowed: borrowed}
 }
 
 // fromStore returns the matrix that owns m.
@@ -65,8 +66,16 @@ func (o *stored[T]) String() string {
 	return strings.Join(details, ", ")
 }
 
+// dropCopies releases what products and triangular solves have prepared.
+func (o *stored[T]) dropCopies() {
+	o.product.Close()
+	for _, s := range o.triangles {
+		s.release()
+	}
+}
+
 func (o *stored[T]) Close() error {
-	if o.product.Close(); o.borrowed {
+	if o.dropCopies(); o.borrowed {
 		return nil
 	}
 	return o.Matrix.Close()

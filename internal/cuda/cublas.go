@@ -23,6 +23,7 @@ const (
 	fillUpper   = 1
 	sideLeft    = 0
 	diagNonUnit = 0
+	diagUnit    = 1
 
 	// blasWorkspace is the size that NVIDIA recommends for Hopper, and more than older GPUs need.
 	blasWorkspace = 32 << 20
@@ -130,14 +131,24 @@ func Gemv[T num.Number](b *BLAS, y Vector, alpha T, A Matrix[T], op Operation, x
 		alphaAt, uintptr(A.At), uintptr(A.Stride), uintptr(x.At), uintptr(x.Stride), betaAt, uintptr(y.At), uintptr(y.Stride))
 }
 
-// SolveUpper starts to solve op(R)·X = B in the first rows of B, where R is the upper triangle of
-// a matrix that is not wide.
-func SolveUpper[T num.Number](b *BLAS, B, R Matrix[T], op Operation) error {
+// A Triangle is the part of a matrix that a solve uses. The zero value is the upper, with its diagonal.
+type Triangle struct{ Lower, Unit bool }
+
+// SolveTriangle starts to solve op(R)·X = B in the first rows of B, where R is a triangle of a matrix
+// that is not wide.
+func SolveTriangle[T num.Number](b *BLAS, B, R Matrix[T], part Triangle, op Operation) error {
+	var fill, diag uintptr = fillUpper, diagNonUnit
+	if part.Lower {
+		fill = fillLower
+	}
+	if part.Unit {
+		diag = diagUnit
+	}
 	if B.Cols == 1 {
-		return b.lib.Do(typed[T]("cublas", "trsv_v2"), b.handle, fillUpper, uintptr(op), diagNonUnit, uintptr(R.Cols),
+		return b.lib.Do(typed[T]("cublas", "trsv_v2"), b.handle, fill, uintptr(op), diag, uintptr(R.Cols),
 			uintptr(R.At), uintptr(R.Stride), uintptr(B.At), 1)
 	}
 	one, _ := coefficients[T](b, 1, 0)
-	return b.lib.Do(typed[T]("cublas", "trsm_v2"), b.handle, sideLeft, fillUpper, uintptr(op), diagNonUnit, uintptr(R.Cols), uintptr(B.Cols),
+	return b.lib.Do(typed[T]("cublas", "trsm_v2"), b.handle, sideLeft, fill, uintptr(op), diag, uintptr(R.Cols), uintptr(B.Cols),
 		one, uintptr(R.At), uintptr(R.Stride), uintptr(B.At), uintptr(B.Stride))
 }

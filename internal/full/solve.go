@@ -128,9 +128,9 @@ func (f *Factors[T]) substitute(b Matrix[T], op dense.Op) {
 // solveQR starts B = R⁻¹·Qᴴ·B or, for the adjoint, B = Q·R⁻ᴴ·B with zeros in the rows that R lacks.
 func solveQR[T num.Number](lapack cuda.LAPACK[T], blas *cuda.BLAS, B, factors cuda.Matrix[T], tau device.Pointer, op cuda.Operation) error {
 	if op == cuda.Plain {
-		return cmp.Or(lapack.Ormqr(B, factors, tau, cuda.Adjoint), cuda.SolveUpper(blas, B, factors, op))
+		return cmp.Or(lapack.Ormqr(B, factors, tau, cuda.Adjoint), cuda.SolveTriangle(blas, B, factors, cuda.Triangle{}, op))
 	}
-	return cmp.Or(cuda.SolveUpper(blas, B, factors, op), lapack.Ormqr(B, factors, tau, cuda.Plain))
+	return cmp.Or(cuda.SolveTriangle(blas, B, factors, cuda.Triangle{}, op), lapack.Ormqr(B, factors, tau, cuda.Plain))
 }
 
 // Inverse sets x to the inverse of a square A.

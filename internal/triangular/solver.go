@@ -128,52 +128,41 @@ func (s *Solver[T]) onHost(h device.Host) *sweep[T] {
 	return &s.host
 }
 
-// Vectors are the columns of a dense matrix. Element i of vector c is Values[i·RowStride + c·ColStride],
-// or its conjugate.
-type Vectors[T num.Number] struct {
-	Values               *device.Array[T]
-	RowStride, ColStride int
-	Conjugate            bool
-}
-
 // Solve sets x to the solution for the right-hand side b. x may be b. It only gives work to the queue.
 func (s *Solver[T]) Solve(x, b *device.Array[T]) {
 	if x.Len() != s.Rows || b.Len() != s.Rows {
 		panic(fmt.Sprintf("%s: vectors of lengths %d and %d for order %d", eventSolve, x.Len(), b.Len(), s.Rows))
 	}
-	s.solve(Vectors[T]{Values: x, RowStride: 1}, Vectors[T]{Values: b, RowStride: 1}, 1, nil)
+	s.solve(csr.OneVector(x), csr.OneVector(b), nil)
 }
 
-// SolveMany is [Solver.Solve] for count vectors. For more than one it allocates, and cannot be recorded.
-func (s *Solver[T]) SolveMany(x, b Vectors[T], count int) error {
+// SolveMany is [Solver.Solve] for any number of vectors. For more than one it allocates, and cannot be recorded.
+func (s *Solver[T]) SolveMany(x, b csr.Vectors[T]) error {
 	var unknowns *device.Array[T]
-	if s.tiles != nil && count > 1 {
-		unknowns = s.tiles.roomFor(count)
+	if s.tiles != nil && x.Count > 1 {
+		unknowns = s.tiles.roomFor(x.Count)
 		defer unknowns.Close()
 		if err := unknowns.Reserve(device.GPU); err != nil {
 			return err
 		}
 	}
-	s.solve(x, b, count, unknowns)
+	s.solve(x, b, unknowns)
 	return s.Queue().Err()
 }
 
-func (s *Solver[T]) solve(x, b Vectors[T], count int, unknowns *device.Array[T]) {
-	kind, out := num.KindOf[T](), x.Values.Out()
-	if x.Values.Len() > count*s.Rows {
-		out = x.Values.InOut() // what lies between the vectors must survive
-	}
+func (s *Solver[T]) solve(x, b csr.Vectors[T], unknowns *device.Array[T]) {
+	kind, count := num.KindOf[T](), x.Count
 	task := device.Task{
-		Event: eventSolve, Side: x.Values.Place(b.Values.Place(s.side)), Operands: s.in(b.Values.In(), out), Capturable: true,
+		Event: eventSolve, Side: x.Values.Place(b.Values.Place(s.side)), Operands: s.in(b.Values.In(), x.Out()), Capturable: true,
 		Host: func(h device.Host) error {
-			s.onHost(h).solveMany(h, x, b, count)
+			s.onHost(h).solveMany(h, x, b)
 			return nil
 		},
 	}
 	entries := len(s.host.index)
 	if t := s.tiles; t != nil && task.Side == device.GPU {
 		unknowns = cmp.Or(unknowns, t.unknowns)
-		entries, task.Operands, task.GPU = t.entries, t.operands(unknowns, task.Operands), t.substitution(x, b, count, unknowns)
+		entries, task.Operands, task.GPU = t.entries, t.operands(unknowns, task.Operands), t.substitution(x, b, unknowns)
 	}
 	task.Flops = count * (2*entries + s.Rows) * kind.FlopScale()
 	task.Bytes = (entries+s.Rows)*(4+kind.Size()) + 2*count*s.Rows*kind.Size()

@@ -22,14 +22,6 @@ union Unknown {
   }
 };
 
-struct Vectors {
-  T* values;
-  i64 row_stride, col_stride, conjugate;
-
-  T& at(int i, int c) const { return values[i * row_stride + c * col_stride]; }
-  T turned(T v) const { return conjugate ? conj(v) : v; }
-};
-
 BLOCK_KERNEL pack_values(Triangle a, Tiles p, const T* values, const T* reciprocals, T* packed, T* packed_reciprocals) {
   const Slot slot = p.slots[thread_index()];
   if (slot.team == 0) return;
@@ -96,7 +88,7 @@ BLOCK_KERNEL substitute(const Scalar* gate, Triangle a, const T* values, Tiles p
     entries[k] = k < slot.entries ? streaming(packed + entry_at(t, k)) : T(0);
   }
   const T reciprocal = slot.leads() ? streaming(reciprocals + r) : T(0);
-  Unknown mine = {slot.leads() ? b.turned(b.at(i, vector)) : T(0)};
+  Unknown mine = {slot.leads() ? b.get(i, vector) : T(0)};
   UNROLL for (int k = 0; k < EACH; k++) {
     UNROLL for (int w = 0; w < WORDS; w++) known[k].words[w] = needs[k] >= 0 && needs[k] < tile.first ? UNKNOWN : 0;
   }
@@ -150,5 +142,5 @@ BLOCK_KERNEL substitute(const Scalar* gate, Triangle a, const T* values, Tiles p
     __syncthreads();
     if (first_step <= step && step <= last_step) solve(step);
   }
-  if (slot.leads()) x.at(i, vector) = x.turned(mine.value);
+  if (slot.leads()) x.set(i, vector, mine.value);
 }

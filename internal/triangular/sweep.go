@@ -2,6 +2,7 @@ package triangular
 
 import (
 	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
 	"github.com/tandem-linalg/tandem/internal/sparse"
@@ -75,38 +76,27 @@ func (s *sweep[T]) substitute(x, b []T, lo, hi int) {
 	}
 }
 
-func (s *sweep[T]) solveMany(h device.Host, x, b Vectors[T], count int) {
+func (s *sweep[T]) solveMany(h device.Host, x, b csr.Vectors[T]) {
 	n, xs, bs := len(s.order), x.Values.On(h), b.Values.On(h)
 	if n == 0 {
 		return
 	}
 	// Vectors are shared out if there are enough of them, and otherwise the chunks of each.
 	across, within := h.Pool(), (*par.Pool)(nil)
-	if count < across.Workers() && s.chunks != nil {
+	if x.Count < across.Workers() && s.chunks != nil {
 		across, within = within, across
 	}
-	across.For(count, func(worker, c int) {
-		to, from := xs[c*x.ColStride:], bs[c*b.ColStride:]
+	across.For(x.Count, func(worker, c int) {
 		if x.RowStride == 1 && b.RowStride == 1 && !x.Conjugate && !b.Conjugate {
-			s.run(within, func(lo, hi int) { s.substitute(to[:n], from, lo, hi) })
+			s.run(within, func(lo, hi int) { s.substitute(xs[c*x.ColStride:][:n], bs[c*b.ColStride:], lo, hi) })
 			return
 		}
 		if s.columns[worker] == nil {
 			s.columns[worker] = make([]T, n)
 		}
 		column := s.columns[worker]
-		move(column, 1, from, b.RowStride, n, b.Conjugate)
+		b.Get(column, bs, 0, c)
 		s.run(within, func(lo, hi int) { s.substitute(column, column, lo, hi) })
-		move(to, x.RowStride, column, 1, n, x.Conjugate)
+		x.Set(xs, column, 0, c)
 	})
-}
-
-func move[T num.Number](dst []T, dstStride int, src []T, srcStride, n int, conjugate bool) {
-	for i := range n {
-		v := src[i*srcStride]
-		if conjugate {
-			v = num.Conj(v)
-		}
-		dst[i*dstStride] = v
-	}
 }

@@ -146,19 +146,15 @@ func (p *tiles[T]) roomFor(vectors int) *device.Array[T] {
 	return device.NewArray[T](p.Queue(), p.Rows*max(1, min(vectors, mostSlots/max(1, p.count*accel.BlockSize))), what)
 }
 
-func (v Vectors[T]) arg() device.Arg {
-	return device.Struct{v.Values, device.Int(v.RowStride), device.Int(v.ColStride), device.Bool(v.Conjugate)}
-}
-
 // substitution returns the GPU form of a solve.
-func (p *tiles[T]) substitution(x, b Vectors[T], count int, unknowns *device.Array[T]) func(*device.Launcher) error {
+func (p *tiles[T]) substitution(x, b csr.Vectors[T], unknowns *device.Array[T]) func(*device.Launcher) error {
 	return func(g *device.Launcher) (err error) {
-		for first := 0; first < count && p.Rows > 0 && err == nil; first += unknowns.Len() / p.Rows {
-			vectors := min(count-first, unknowns.Len()/p.Rows)
+		for first := 0; first < x.Count && p.Rows > 0 && err == nil; first += unknowns.Len() / p.Rows {
+			vectors := min(x.Count-first, unknowns.Len()/p.Rows)
 			err = g.Launch(device.NewKernel[T](p.source, "forget"), ceilDiv(vectors*p.Rows, 4), g.Gate(), device.Int(vectors*p.Rows), unknowns, p.tickets)
 			if err == nil {
 				err = g.LaunchBlocks(device.NewKernel[T](p.source, "substitute"), vectors*p.count, g.Gate(), p.triangle.arg(), p.a.Values, p.arg(), p.cue,
-					p.values, p.reciprocals, unknowns, p.tickets, device.Int(first), device.Int(vectors), x.arg(), b.arg())
+					p.values, p.reciprocals, unknowns, p.tickets, device.Int(first), device.Int(vectors), x.Arg(), b.Arg())
 			}
 		}
 		return err

@@ -1,20 +1,5 @@
 // The entries of a pattern on one side of its diagonal. A row's are numbered outwards from the diagonal.
 
-constexpr int MAX_INT = 0x7fffffff;
-
-// first_from returns the first position from lo up to hi whose element is at least key, or hi.
-inline int first_from(const int* ascending, int lo, int hi, i64 key) {
-  while (lo < hi) {
-    const int middle = lo + (hi - lo) / 2;
-    if (ascending[middle] < key) {
-      lo = middle + 1;
-    } else {
-      hi = middle;
-    }
-  }
-  return lo;
-}
-
 struct Triangle {
   const int *start, *index;
   int* split;

@@ -13,9 +13,10 @@ import (
 
 var (
 	//go:embed triangle.cuh
-	triangleHeader string
+	triangleTypes string
 	//go:embed triangle.cu
 	triangleKernels string
+	triangleHeader  = csr.KernelHeader() + triangleTypes
 	triangleSource  = triangleHeader + triangleKernels
 )
 
