@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/conform"
 	"github.com/tandem-linalg/tandem/internal/sparse"
 	"github.com/tandem-linalg/tandem/ksp"
@@ -88,8 +87,6 @@ func TestSOR(t *testing.T) {
 	}
 	_, err := newSystem(t, q, conform.Host, conform.FromDense(row{1, 1}, row{1, 0}), row{1, 1}, "-pc_type sor").solve()
 	conform.Fails(t, err, pc.ErrZeroDiagonal, "(1, 1)")
-	_, err = newSystem(t, conform.Shadow.Open(t), conform.Shadow, a, b, "-pc_type sor").solve()
-	conform.Fails(t, err, device.ErrFallback, "sor")
 }
 
 func neumann() sparse.CSR[float64] {

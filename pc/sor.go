@@ -6,10 +6,9 @@ import (
 	"math"
 
 	"github.com/tandem-linalg/tandem/device"
-	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/fault"
-	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/internal/sparse"
+	"github.com/tandem-linalg/tandem/internal/incomplete"
+	"github.com/tandem-linalg/tandem/internal/ordering"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/options"
 	"github.com/tandem-linalg/tandem/vec"
@@ -46,13 +45,13 @@ func (c *SORConfig) fromOptions(db *options.DB) {
 	}
 }
 
-// sor is successive over-relaxation from zero, in the order of the rows. It runs on one core of the
-// host. Storage: a vector, an index for each row, and a copy of a matrix that is not csr.
+// sor is successive over-relaxation from zero: in the order of the rows on the host, and by colours
+// on the GPU. A sweep is a solve with a triangle of the matrix, and later sweeps correct the first.
+// Storage: the matrix twice, once packed for solving, and a few vectors.
 type sor[T vec.Number] struct {
-	config     SORConfig
-	rows       *csr.Matrix[T]
-	owned      bool
-	relaxation sparse.Relaxation[T]
+	triangles[T]
+	config               SORConfig
+	residual, correction *vec.Vec[T]
 }
 
 func newSOR[T vec.Number](config Config) Ops[T] {
@@ -61,54 +60,64 @@ func newSOR[T vec.Number](config Config) Ops[T] {
 	return &sor[T]{config: c}
 }
 
-func (*sor[T]) Queued() {}
-
 func (s *sor[T]) String() string {
-	return fmt.Sprintf("%d %v sweeps, ω = %g", s.config.Sweeps, s.config.Sweep, s.config.Omega)
+	text := fmt.Sprintf("%d %v sweeps, ω = %g", s.config.Sweeps, s.config.Sweep, s.config.Omega)
+	if s.factors == nil {
+		return text
+	}
+	return text + ", " + s.factors.String()
 }
 
-func (s *sor[T]) SetUp(A *mat.Mat[T]) (err error) {
-	q, before := A.Queue(), s.rows
-	if err := s.Close(); err != nil {
+func (s *sor[T]) SetUp(A *mat.Mat[T]) error {
+	c := s.config
+	kind := [...]incomplete.Kind{Symmetric: incomplete.SymmetricSweep, Forward: incomplete.ForwardSweep, Backward: incomplete.BackwardSweep}[c.Sweep]
+	if kind == incomplete.SymmetricSweep && c.Omega == 2 {
+		return fault.Errorf("%w: symmetric sweeps with ω = 2 undo each other", options.ErrValue)
+	}
+	before := s.factors
+	zeroRow, err := s.factor(A, incomplete.Config{Kind: kind, Omega: c.Omega, Ordering: ordering.Natural, Multicolour: A.Side() == device.GPU})
+	switch {
+	case err != nil:
 		return err
-	}
-	if A.Side() == device.GPU {
-		if err := q.Fallback("PCSetUp", "sor has no GPU form"); err != nil {
-			return err
-		}
-	}
-	if s.rows, s.owned, err = A.Compressed(); err != nil {
-		return err
-	}
-	if before != nil && *before != *s.rows {
-		q.Outdate()
-	}
-	zero := -1
-	q.Run(device.Task{Event: "MatSORSetUp", Side: device.CPU, Operands: s.rows.In(), Host: func(h device.Host) error {
-		zero = s.relaxation.Prepare(s.rows.On(h), s.config.Omega)
+	case zeroRow >= 0:
+		_ = s.Close()
+		return cmp.Or(A.CheckFinite(), fault.Trace(&mat.EntryError{Row: zeroRow, Col: zeroRow, Err: ErrZeroDiagonal}))
+	case c.Sweeps == 1:
 		return nil
-	}})
-	if zero >= 0 {
-		return fault.Trace(&mat.EntryError{Row: zero, Col: zero, Err: ErrZeroDiagonal})
+	case s.factors != before:
+		rows, _ := A.Layouts()
+		s.closeVectors()
+		s.residual, s.correction = vec.NewOn[T](A.Queue(), rows, A.Side()), vec.NewOn[T](A.Queue(), rows, A.Side())
 	}
-	return q.Err()
+	return cmp.Or(device.Reserve(A.Side(), s.residual.Array(), s.correction.Array()), A.SetUp())
 }
 
-func (s *sor[T]) Apply(z, r *vec.Vec[T]) error {
-	a, c := s.rows, s.config
-	a.Queue().Run(device.Task{
-		Event: "MatSOR", Side: a.Side, Operands: a.In(r.Array().In(), z.Array().Out()), Flops: 2 * c.Sweeps * a.Nonzeros() * num.KindOf[T]().FlopScale(),
-		Host: func(h device.Host) error {
-			s.relaxation.Apply(z.Array().On(h), a.Start.On(h), a.Index.On(h), a.Values.On(h), r.Array().On(h), c.Sweeps, c.Sweep != Backward, c.Sweep != Forward)
-			return nil
-		},
-	})
+func (s *sor[T]) Apply(z, r *vec.Vec[T]) error { return s.sweep(z, r, false) }
+
+func (s *sor[T]) ApplyAdjoint(z, r *vec.Vec[T]) error { return s.sweep(z, r, true) }
+
+func (s *sor[T]) sweep(z, r *vec.Vec[T], adjoint bool) error {
+	s.factors.Solve(z.Array(), r.Array(), adjoint)
+	for range s.config.Sweeps - 1 {
+		A := s.pattern.matrix
+		if adjoint {
+			A = A.H()
+		}
+		A.Residual(s.residual, z, r)
+		s.factors.Solve(s.correction.Array(), s.residual.Array(), adjoint)
+		z.AXPY(vec.Const[T](1), s.correction)
+	}
 	return nil
 }
 
-func (s *sor[T]) Close() (err error) {
-	if s.owned {
-		err, s.owned = s.rows.Close(), false
+func (s *sor[T]) closeVectors() {
+	if s.residual != nil {
+		_ = device.Close(s.residual.Array(), s.correction.Array()) // neither is wrapped
+		s.residual, s.correction = nil, nil
 	}
-	return err
+}
+
+func (s *sor[T]) Close() error {
+	s.closeVectors()
+	return s.triangles.Close()
 }
