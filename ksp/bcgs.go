@@ -2,7 +2,7 @@ package ksp
 
 import "github.com/tandem-linalg/tandem/vec"
 
-// bcgs is BiCGStab, preconditioned on the right, for any square A (van der Vorst, 1992).
+// bcgs is BiCGStab, for any square A (van der Vorst, 1992).
 // Storage: X, R and six vectors. An iteration is five passes: the matrix twice and 25 vectors.
 type bcgs[T vec.Number] struct {
 	*Frame[T]
@@ -51,6 +51,3 @@ func (m *bcgs[T]) Step() {
 	m.Test(m.R)
 	m.RequireNonzero(m.omega)
 }
-
-// tiny is the smallest normal float64.
-const tiny = 0x1p-1022

@@ -3,15 +3,17 @@ package ksp
 import "github.com/tandem-linalg/tandem/vec"
 
 // cg is the conjugate gradient method, for Hermitian definite A and M (Hestenes and Stiefel, 1952).
+// Without the conjugation it is for complex symmetric ones (van der Vorst and Melissen, 1990).
 // Storage: X, R and three vectors. An iteration is three passes: the matrix and 13 vectors.
 type cg[T vec.Number] struct {
 	*Frame[T]
+	lanczos[T]
 	z, p, q      *vec.Vec[T]
 	rho, old, pq *vec.Scalar[T]
 }
 
 func newCG[T vec.Number](f *Frame[T]) Method {
-	return &cg[T]{f, f.NewVec(), f.NewVec(), f.NewVec(), f.NewScalar(), f.NewScalar(), f.NewScalar()}
+	return &cg[T]{f, newLanczos(f), f.Preconditioned(), f.NewVec(), f.NewVec(), f.NewScalar(), f.NewScalar(), f.NewScalar()}
 }
 
 func (m *cg[T]) Start() {
@@ -20,16 +22,26 @@ func (m *cg[T]) Start() {
 }
 
 func (m *cg[T]) Step() {
-	m.M.Apply(m.z, m.R) // z = M⁻¹r
+	m.Precondition() // z = M⁻¹r
 	m.old.Set(m.rho)
-	m.rho.Dot(m.R, m.z) // ρ = rᴴz
-	m.RequireDefinite(m.rho, IndefinitePreconditioner)
-	m.p.AYPX(m.rho.Over(m.old), m.z) // p = z + (ρ/ρ₋₁)p
+	m.form(m.rho, m.R, m.z, IndefinitePreconditioner) // ρ = rᴴz
+	m.p.AYPX(m.rho.Over(m.old), m.z)                  // p = z + (ρ/ρ₋₁)p
 	m.A.Apply(m.q, m.p)
-	m.pq.Dot(m.p, m.q)
-	m.RequireDefinite(m.pq, IndefiniteMatrix)
+	m.form(m.pq, m.p, m.q, IndefiniteMatrix)
+	m.record(m.iterations, m.rho, m.pq)
 	alpha := m.rho.Over(m.pq)
 	m.X.AXPY(alpha, m.p)
 	m.R.AXPY(alpha.Neg(), m.q)
 	m.Test(m.R)
+}
+
+// form sets s to a quadratic form that can be divided by.
+func (m *cg[T]) form(s *vec.Scalar[T], x, y *vec.Vec[T], indefinite Reason) {
+	if m.Config.ComplexSymmetric {
+		s.DotU(x, y)
+		m.RequireNonzero(s)
+	} else {
+		s.Dot(x, y)
+		m.RequireDefinite(s, indefinite)
+	}
 }

@@ -43,7 +43,7 @@ type chebyshev[T vec.Number] struct {
 }
 
 func newChebyshev[T vec.Number](f *Frame[T]) Method {
-	return &chebyshev[T]{Frame: f, z: f.NewVec(), d: f.NewVec(), ellipse: f.NewScalars(2), alpha: f.NewScalar(), beta: f.NewScalar(), rho: f.NewScalar()}
+	return &chebyshev[T]{Frame: f, z: f.Preconditioned(), d: f.NewVec(), ellipse: f.NewScalars(2), alpha: f.NewScalar(), beta: f.NewScalar(), rho: f.NewScalar()}
 }
 
 func (m *chebyshev[T]) String() string {
@@ -53,10 +53,11 @@ func (m *chebyshev[T]) String() string {
 func (m *chebyshev[T]) Prepare() error {
 	c := m.Config.Chebyshev
 	if m.interval = c.Interval; c.Interval == [2]float64{} {
-		near, far, err := m.estimateSpectrum(c.Steps)
+		h, err := arnoldi(m.A, m.M, c.Steps)
 		if err != nil {
 			return err
 		}
+		near, far := h.realRange()
 		m.interval = [2]float64{c.Transform[0]*near + c.Transform[1]*far, c.Transform[2]*near + c.Transform[3]*far}
 	}
 	return m.ellipse.Overwrite(func(v []complex128) {
@@ -74,7 +75,7 @@ func (m *chebyshev[T]) Start() {
 
 func (m *chebyshev[T]) Step() {
 	theta, delta, two := m.ellipse.At(0), m.ellipse.At(1), vec.Const[T](2)
-	m.M.Apply(m.z, m.R)
+	m.Precondition()
 	m.d.AXPBY(m.alpha, m.z, m.beta)
 	m.X.AXPY(vec.Const[T](1), m.d)
 	m.A.Residual(m.R, m.d, m.R)

@@ -17,24 +17,48 @@ import (
 	"github.com/tandem-linalg/tandem/vec"
 )
 
-// methods lists the iterative methods, with whether each needs a definite matrix, and the number
-// of vectors that it stores.
-func methods() []struct {
-	name     string
-	definite bool
-	vectors  int
-} {
-	return []struct {
-		name     string
-		definite bool
-		vectors  int
-	}{
-		{ksp.TypeCG, true, 5},
-		{ksp.TypeGMRES, false, 33},
-		{ksp.TypeBiCGStab, false, 8},
-		{ksp.TypeFCG, true, 5},
-		{ksp.TypeFGMRES, false, 62},
+// A need is what a method asks of the matrix and the preconditioner.
+type need uint8
+
+const (
+	anySquare need = iota
+	hermitian      // with a definite preconditioner
+	definite
+	anyShape // with a definite preconditioner for AᴴA
+)
+
+type method struct {
+	name    string
+	needs   need
+	vectors int // that it stores
+}
+
+// methods lists the Krylov methods.
+func methods() []method {
+	return []method{
+		{ksp.TypeCG, definite, 5},
+		{ksp.TypeFCG, definite, 5},
+		{ksp.TypePipeCG, definite, 10},
+		{ksp.TypeCR, hermitian, 6},
+		{ksp.TypeMINRES, hermitian, 8},
+		{ksp.TypeGMRES, anySquare, 33},
+		{ksp.TypeFGMRES, anySquare, 62},
+		{ksp.TypeLGMRES, anySquare, 35},
+		{ksp.TypeGCR, anySquare, 62},
+		{ksp.TypeBiCG, anySquare, 7},
+		{ksp.TypeBiCGStab, anySquare, 8},
+		{ksp.TypeBiCGStabL, anySquare, 12},
+		{ksp.TypeCGS, anySquare, 7},
+		{ksp.TypeTFQMR, anySquare, 9},
+		{ksp.TypeIDRS, anySquare, 16},
+		{ksp.TypeLSQR, anyShape, 5},
+		{ksp.TypeLSMR, anyShape, 7},
 	}
+}
+
+// squareMethods are those whose test is on the residual itself.
+func squareMethods() []method {
+	return slices.DeleteFunc(methods(), func(m method) bool { return m.needs == anyShape })
 }
 
 // A system is a solver with its operands, and the plain arrays to check it against.
@@ -109,9 +133,9 @@ func testMethods[T vec.Number](t *testing.T, target conform.Target) {
 	} else if target != conform.Host {
 		storages = append(storages, "-mat_cusparse_mult_storage_format csr")
 	}
-	for _, method := range methods() {
+	for _, method := range squareMethods() {
 		kind := "convection7"
-		if method.definite {
+		if method.needs != anySquare {
 			kind = "diffusion7"
 		}
 		a, b := problem[T](t, fmt.Sprint(kind, ":", size))

@@ -14,20 +14,33 @@ import (
 // patience is the number of runs in a row that may fail to lower the true residual.
 const patience = 3
 
+// A drifter takes its quadratic forms from recurrences. When a run has gained much, their signs may
+// be rounding's, so only a fresh run can show that something is indefinite.
+type drifter interface{ drifts() }
+
 // A driver is one solve. It decides from the recomputed residual alone.
 type driver[T vec.Number] struct {
 	*Solver[T]
 	x, b *vec.Vec[T]
 
-	started            bool // x holds an iterate, not the caller's leftovers
-	rhs                float64
-	tolerance, ceiling float64
-	result             Result
-	// reducible is the norm of R: the residual, less what lies outside the range of a singular A.
+	started bool // x holds an iterate, not the caller's leftovers
+	rhs     float64
+	result  Result
+	// reducible is the norm of the residual, less what lies outside the range of a singular A.
 	reducible    float64
 	inconsistent bool
 
-	best      float64 // the lowest true residual so far
+	// level is that residual in the method's norm. Unless the plan is plain, it is a multiple of unit,
+	// so that it is in range whatever the scale of b.
+	level, unit, ceiling float64
+	// reference is b in the norm of the stopping test, and tolerance what that test allows.
+	reference, tolerance float64
+
+	next      start
+	runs      int
+	running   bool
+	estimate  float64 // of the level, by the method
+	best      float64 // the lowest level so far
 	reduction float64 // the most that the next run is asked to gain
 	setbacks  int
 	margin    float64 // by which it aims below the tolerance
@@ -38,7 +51,12 @@ func (d *driver[T]) solve() error {
 	if err := d.begin(); err != nil {
 		return err
 	}
-	for d.result.Reason = d.verdict(0); d.result.Reason == 0; {
+	d.ceiling, d.best, d.reduction, d.margin = d.config.DivTol*d.level, d.level, num.KindOf[T]().Epsilon(), 1
+	first := d.level
+	if d.plan.plain() {
+		first = d.result.Residual
+	}
+	for d.result.Reason = d.verdict(d.observe(first)); d.result.Reason == 0; {
 		failure, err := d.improve()
 		if err != nil {
 			return err
@@ -48,20 +66,10 @@ func (d *driver[T]) solve() error {
 		}
 		d.result.Reason = d.verdict(failure)
 	}
-	if !d.started {
-		d.x.Zero()
-	} else if d.result.Reason.Converged() && !d.matrix.StoresEntries() {
-		if err := d.certify(); err != nil {
-			return err
-		}
-	}
-	if d.rhs != 0 {
-		d.result.RelativeResidual = d.result.Residual / d.rhs
-	}
-	return d.queue.Wait()
+	return d.end()
 }
 
-// begin checks the input, and leaves the first residual in R.
+// begin checks the input, and readies the first run.
 func (d *driver[T]) begin() (err error) {
 	x, b, side := d.x.Array(), d.b.Array(), d.matrix.Side()
 	if err := cmp.Or(b.Prefetch(side), x.Reserve(side), x.Reserve(d.x.Side())); err != nil {
@@ -71,24 +79,24 @@ func (d *driver[T]) begin() (err error) {
 	if d.rhs, err = d.runner.R.Norm(vec.Two); err != nil || !isFinite(d.rhs) {
 		return cmp.Or(err, notFinite("b", d.b))
 	}
+	d.result.Residual, d.reducible, d.reference = d.rhs, d.rhs, d.rhs
 	d.tolerance = max(d.config.RTol*d.rhs, d.config.ATol)
-	d.result.Residual, d.reducible = d.rhs, d.rhs
+	if d.unit = 1; !d.plan.plain() {
+		d.unit = powerOfTwoNear[T](d.rhs)
+	}
 	if d.unreachable != nil {
 		err = d.checkConsistency()
 	}
-	if d.rhs == 0 {
-		// The answer is 0 whatever the guess, and no product will show a NaN in A.
-		err = cmp.Or(err, d.checkMatrix())
-	} else if d.started = d.config.NonzeroGuess; d.started {
-		err = cmp.Or(err, d.checkGuess())
-	}
-	if err != nil {
+	if err = cmp.Or(err, d.prime()); err != nil {
 		return err
 	}
-	d.ceiling = d.config.DivTol * d.result.Residual
-	d.best, d.reduction, d.margin = d.reducible, num.KindOf[T]().Epsilon(), 1
-	d.note(d.result.Residual)
-	return nil
+	if d.plan.ownTest() {
+		d.reference, d.tolerance = d.level, max(d.config.RTol*d.level, d.config.ATol/d.unit)
+	}
+	if d.reference == 0 {
+		return d.checkMatrix() // the answer is 0 whatever the guess, and no product will show a NaN in A
+	}
+	return d.guess()
 }
 
 // checkConsistency takes from R, which is b, the part that no x can match, and leaves the rest of
@@ -105,39 +113,70 @@ func (d *driver[T]) checkConsistency() (err error) {
 	return cmp.Or(err, outsideErr)
 }
 
-func (d *driver[T]) checkGuess() error {
-	x, null := d.x, d.matrix.NullSpace()
-	if null != nil {
-		x = d.runner.X
-		x.Copy(d.x)
-		null.Remove(x)
-	}
-	now, err := d.measure(x)
-	switch d.result.Residual, d.reducible = now.whole, now.reducible; {
-	case err != nil:
+// prime readies a run from the residual in R, and finds the level.
+func (d *driver[T]) prime() (err error) {
+	if d.next, err = d.runner.prime(d.reducible); err != nil {
 		return err
-	case !isFinite(now.largest):
-		return notFinite("the initial guess", d.x)
-	case !isFinite(now.whole):
-		return cmp.Or(d.checkMatrix(), fault.Errorf("the product of A and the initial guess is %w", ErrNotFinite))
 	}
-	d.x.Copy(x)
+	if d.level = d.next.norm * (d.next.scale / d.unit); !isFinite(d.level) {
+		return d.checkMatrix()
+	}
 	return nil
+}
+
+// goal returns the level at which the stopping test should be met.
+func (d *driver[T]) goal() float64 {
+	switch {
+	case d.plan.norm == NormNone:
+		return 0
+	case d.plan.plain() || d.plan.ownTest() || d.reducible == 0:
+		return d.tolerance
+	}
+	return d.tolerance / d.reducible * d.level
+}
+
+// tested returns the recomputed residual in the norm of the stopping test, and that norm's unit.
+func (d *driver[T]) tested() (norm, unit float64) {
+	if d.plan.ownTest() {
+		return d.level, d.unit
+	}
+	return d.result.Residual, 1
 }
 
 // verdict returns why no run is to follow, or 0. failure is the last run's, if any.
 func (d *driver[T]) verdict(failure Reason) Reason {
-	switch {
-	case d.result.Residual <= d.config.RTol*d.rhs:
-		return ConvergedRelative
-	case d.result.Residual <= d.config.ATol:
-		return ConvergedAbsolute
-	case d.inconsistent && (d.reducible <= d.tolerance || failure == Stalled):
+	tested, unit := d.tested()
+	// A singular or indefinite preconditioner can give a residual no length at all.
+	blind := d.level == 0 && d.reducible > 0 && !d.plan.normal
+	switch obstacle := d.obstacle(failure); {
+	case blind || !isFinite(d.level) && d.plan.ownTest():
+		return cmp.Or(failure, obstacle)
+	case d.plan.norm == NormNone && obstacle == 0:
+		return 0
+	case d.inconsistent && (d.level <= d.goal() || failure == Stalled):
 		return Inconsistent
+	case tested <= d.config.RTol*d.reference:
+		return ConvergedRelative
+	case tested <= d.config.ATol/unit:
+		return ConvergedAbsolute
+	case d.plan.norm == NormNone && (obstacle == IterationLimit || obstacle == Stalled):
+		return Iterated
+	default:
+		return obstacle
+	}
+}
+
+// obstacle returns why no run can follow, whatever the stopping test says, or 0.
+func (d *driver[T]) obstacle(failure Reason) Reason {
+	switch {
 	case failure != 0:
 		return failure
+	case !isFinite(d.level):
+		return NotFinite
 	case d.reducible == 0:
 		return Stalled
+	case d.level == 0:
+		return Breakdown
 	case d.result.Iterations >= d.config.MaxIterations:
 		return IterationLimit
 	case d.ctx.Err() != nil:
@@ -148,48 +187,86 @@ func (d *driver[T]) verdict(failure Reason) Reason {
 
 // improve does one run and adds its correction to x. It returns why the solve must end, or 0.
 func (d *driver[T]) improve() (Reason, error) {
-	r, before := d.runner, d.reducible
-	target := max(d.tolerance*d.margin, d.reduction*before)
-	// A power of two scales exactly, and keeps the method's products in range.
-	scale := powerOfTwoNear[T](before)
-	ended, steps, err := r.run(d.ctx, bounds{scale, before, target, d.ceiling, d.config.MaxIterations - d.result.Iterations}, d.note)
-	if d.result.Iterations += steps; err != nil {
+	r, goal := d.runner, d.goal()
+	target := max(goal*d.margin, d.reduction*d.level)
+	d.running = true
+	ended, steps, err := r.run(d.ctx, bounds{d.next, d.level, target, d.ceiling, d.config.MaxIterations - d.result.Iterations, d.runs}, d.observe)
+	d.running = false
+	d.runs++
+	if d.result.Iterations += steps; err == nil {
+		err = d.noteSpectrum(steps)
+	}
+	if err == nil && ended == NotFinite {
+		err = d.checkMatrix()
+	}
+	if err != nil {
 		return 0, err
 	}
-
-	// X becomes the new iterate, which x takes only if it is finite.
 	if d.started {
 		r.X.AYPX(r.scale, d.x)
 	} else {
 		r.X.Scale(r.scale)
 	}
-	if null := d.matrix.NullSpace(); null != nil && d.started {
-		null.Remove(r.X)
+	if finite, err := d.accept(); !finite || err != nil {
+		return NotFinite, err
 	}
-	now, err := d.measure(r.X)
-	if err != nil {
+	if _, drifts := r.method.(drifter); drifts && (ended == IndefiniteMatrix || ended == IndefinitePreconditioner) && d.estimate < d.level/10 {
+		ended = restart
+	}
+	if err := d.prime(); err != nil {
 		return 0, err
 	}
-	if ended == NotFinite || !isFinite(now.whole) {
-		if err := d.checkMatrix(); err != nil {
-			return 0, err
-		}
+	return d.judge(ended, steps, target, goal), nil
+}
+
+// accept makes X the new iterate and leaves its residual in R, unless one of them is not finite.
+func (d *driver[T]) accept() (finite bool, err error) {
+	X := d.runner.X
+	if d.null != nil {
+		d.null.Remove(X)
+	}
+	now, err := d.measure(X)
+	if err != nil {
+		return false, err
 	}
 	if !isFinite(now.whole) || !isFinite(now.largest) {
-		return NotFinite, nil
+		return false, d.checkMatrix()
 	}
-	d.x.Copy(r.X)
+	d.x.Copy(X)
 	d.started, d.result.Residual, d.reducible = true, now.whole, now.reducible
-	return d.judge(ended, steps, target), nil
+	return true, nil
+}
+
+// end completes x and the result.
+func (d *driver[T]) end() error {
+	if !d.started {
+		d.x.Zero()
+	} else if d.result.Reason.Converged() && !d.matrix.StoresEntries() && !d.plan.ownTest() {
+		if err := d.certify(); err != nil {
+			return err
+		}
+	}
+	if d.rhs != 0 {
+		d.result.RelativeResidual = d.result.Residual / d.rhs
+	}
+	if d.result.Norm = d.plan.norm; d.plan.ownTest() && d.reference != 0 {
+		d.result.RelativeNorm = d.level / d.reference
+	}
+	if d.result.Reason.asAsked() && d.result.Iterations > 0 {
+		if err := d.earlier.add(d.matrix, d.x); err != nil {
+			return err
+		}
+	}
+	return d.queue.Wait()
 }
 
 // judge returns why the solve must end after a run that ended so, or 0.
-func (d *driver[T]) judge(ended Reason, steps int, target float64) Reason {
+func (d *driver[T]) judge(ended Reason, steps int, target, goal float64) Reason {
 	if method, ok := d.runner.method.(interface{ once() bool }); ok && method.once() {
 		return Applied
 	}
-	residual, enough := d.reducible, 1-1e-12
-	if estimate := d.history[len(d.history)-1]; ended == restart && estimate < residual/2 {
+	residual, enough := d.level, 1-1e-12
+	if ended == restart && d.estimate < residual/2 {
 		ended = reachedTarget
 	}
 	switch ended {
@@ -197,11 +274,11 @@ func (d *driver[T]) judge(ended Reason, steps int, target float64) Reason {
 		// The estimate has drifted from the truth, so far that rounding may be all that is left. A short
 		// run finds out. Only when that gains what it claims is a long one worth its time again.
 		enough = 0.7
-		if target <= d.tolerance {
+		if target <= goal {
 			// Grazing the tolerance would miss it again, but a run that has lost its history is slow to gain much.
 			d.margin = max(0.25, 0.9*d.margin*d.margin*d.margin)
 		}
-		if probe := d.reduction > num.KindOf[T]().Epsilon(); probe && residual <= 2*target && target > d.tolerance {
+		if probe := d.reduction > num.KindOf[T]().Epsilon(); probe && residual <= 2*target && target > goal {
 			d.reduction = num.KindOf[T]().Epsilon()
 		} else {
 			d.reduction = 0.01

@@ -11,7 +11,7 @@ type fcg[T vec.Number] struct {
 }
 
 func newFCG[T vec.Number](f *Frame[T]) Method {
-	return &fcg[T]{f, f.NewVec(), f.NewVec(), f.NewVec(), f.NewScalar(), f.NewScalar(), f.NewScalar()}
+	return &fcg[T]{f, f.Preconditioned(), f.NewVec(), f.NewVec(), f.NewScalar(), f.NewScalar(), f.NewScalar()}
 }
 
 func (m *fcg[T]) Start() {
@@ -21,7 +21,7 @@ func (m *fcg[T]) Start() {
 }
 
 func (m *fcg[T]) Step() {
-	m.M.Apply(m.z, m.R)
+	m.Precondition()
 	m.qz.Dot(m.q, m.z)
 	m.p.AYPX(m.qz.Over(m.pq).Neg(), m.z) // p = z, made A-orthogonal to the last p
 	m.pr.Dot(m.p, m.R)

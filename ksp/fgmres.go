@@ -13,11 +13,8 @@ type fgmres[T vec.Number] struct {
 }
 
 func newFGMRES[T vec.Number](f *Frame[T]) Method {
-	m := &fgmres[T]{gmres: newGMRES(f).(*gmres[T])}
-	for m.kept = append(m.kept, m.z); len(m.kept) < m.Period(); {
-		m.kept = append(m.kept, f.NewVec())
-	}
-	return m
+	m := newGMRES(f)
+	return &fgmres[T]{m, append(f.newVecs(m.Period()-1), m.z)}
 }
 
 // chooseGMRES is flexible for a preconditioner that says it is not linear. Otherwise X would miss
@@ -31,8 +28,9 @@ func chooseGMRES[T vec.Number](f *Frame[T]) Method {
 
 func (m *fgmres[T]) String() string { return m.gmres.String() + ", flexible" }
 
-func (m *fgmres[T]) Step() { m.column(m.kept[m.Column]) }
+func (m *fgmres[T]) Step() { m.column(m.direction(m.kept[m.Column])) }
 
 func (m *fgmres[T]) Form(useful int) {
+	m.X.Zero()
 	m.X.MultiAXPY(vec.Const[T](1), m.y.Slice(0, useful), m.kept[:useful])
 }

@@ -20,12 +20,17 @@ type Method interface {
 	Step()
 }
 
-// A Cyclic method has a different step for each place in a cycle, and forms X only at the end. The
-// driver starts a new run after each cycle.
-type Cyclic interface {
+// A Periodic method has a different step for each place in a cycle; see [Frame.Column].
+type Periodic interface {
 	Method
 	// Period returns the number of steps in a cycle.
 	Period() int
+}
+
+// A Cyclic method may leave X to be formed at the end of a cycle. The driver starts a new run after
+// each. It may also form X earlier, for a monitor, which must not disturb the steps that follow.
+type Cyclic interface {
+	Periodic
 	// Finish does the host's work after that many steps, and returns how many of them are of use.
 	Finish(steps int) (useful int, err error)
 	// Form sets X from the useful steps. It is recorded like Step.
@@ -40,15 +45,21 @@ type Constructor[T vec.Number] func(f *Frame[T]) Method
 
 // A Frame is what the driver gives a method to work with.
 type Frame[T vec.Number] struct {
+	// A and M are the operator and its preconditioner. Preconditioned on the left, they are M⁻¹A and I.
 	A *mat.Mat[T]
 	M *pc.PC[T]
 	// X is zero when a run starts. R is then the right-hand side, and the method may overwrite it.
 	X, R *vec.Vec[T]
-	// Norm is ‖R‖ when a run starts, and then what was last tested.
+	// Norm is the norm that [Frame.Test] would take when a run starts, and then what was last tested.
 	Norm *vec.Scalar[T]
-	// Column is the place of the step in a [Cyclic] method's cycle, from 0.
+	// Column is the place of the step in a [Periodic] method's cycle, from 0.
 	Column int
 	Config Config
+
+	plan plan
+	left *pc.PC[T]      // the preconditioner, when it is part of A
+	z    *vec.Vec[T]    // see Preconditioned
+	runs *vec.Scalar[T] // how many came before this one in the solve
 
 	state                              *vec.Scalars[T]
 	gate                               *vec.Gate[T]
@@ -71,6 +82,7 @@ const (
 	slotScale
 	slotLargest
 	slotWhole
+	slotRuns
 	slotSigns
 	slotHistory = slotSigns + maxSigns
 
@@ -78,16 +90,22 @@ const (
 	historyLength = 256
 )
 
-func newFrame[T vec.Number](A *mat.Mat[T], M *pc.PC[T], config Config) *Frame[T] {
-	f := &Frame[T]{A: A, M: M, Config: config, signs: map[*vec.Scalar[T]]*vec.Scalar[T]{}}
+func newFrame[T vec.Number](A *mat.Mat[T], M *pc.PC[T], config Config, plan plan) (*Frame[T], error) {
+	f := &Frame[T]{A: A, M: M, Config: config, plan: plan, signs: map[*vec.Scalar[T]]*vec.Scalar[T]{}}
 	rows, cols := A.Layouts()
 	f.X, f.R = f.newVec(cols), f.newVec(rows)
 	f.state = f.NewScalars(slotHistory + historyLength)
 	f.iterations, f.Norm = f.state.At(slotIterations), f.state.At(slotNorm)
 	f.target, f.ceiling, f.limit = f.state.At(slotTarget), f.state.At(slotCeiling), f.state.At(slotLimit)
 	f.scale, f.largest, f.whole = f.state.At(slotScale), f.state.At(slotLargest), f.state.At(slotWhole)
-	f.gate = vec.NewGate(f.state.At(slotReason), f.X)
-	return f
+	f.runs, f.gate = f.state.At(slotRuns), vec.NewGate(f.state.At(slotReason), f.X)
+	if plan.testsPreconditioned() {
+		f.Preconditioned()
+	}
+	if plan.left {
+		return f, f.preconditionOnTheLeft()
+	}
+	return f, nil
 }
 
 func (f *Frame[T]) newVec(layout vec.Layout) *vec.Vec[T] {
@@ -98,6 +116,29 @@ func (f *Frame[T]) newVec(layout vec.Layout) *vec.Vec[T] {
 
 // NewVec returns a work vector like X, which the driver allocates and releases.
 func (f *Frame[T]) NewVec() *vec.Vec[T] { return f.newVec(f.X.Layout()) }
+
+func (f *Frame[T]) newVecs(n int) []*vec.Vec[T] {
+	vectors := make([]*vec.Vec[T], n)
+	for i := range vectors {
+		vectors[i] = f.NewVec()
+	}
+	return vectors
+}
+
+// Preconditioned returns the work vector that [Frame.Precondition] sets. Call it in the constructor.
+func (f *Frame[T]) Preconditioned() *vec.Vec[T] {
+	if f.z == nil {
+		f.z = f.NewVec()
+	}
+	return f.z
+}
+
+// Precondition sets that vector to M⁻¹R, for R as it was last tested. It costs nothing if the test needed it too.
+func (f *Frame[T]) Precondition() {
+	if !f.plan.testsPreconditioned() {
+		f.M.Apply(f.z, f.R)
+	}
+}
 
 // NewScalars returns work scalars, which the driver allocates and releases.
 func (f *Frame[T]) NewScalars(n int) *vec.Scalars[T] {
@@ -111,7 +152,15 @@ func (f *Frame[T]) NewScalar() *vec.Scalar[T] { return f.NewScalars(1).At(0) }
 
 // Test counts an iteration whose residual is r, and ends the run if that is enough.
 func (f *Frame[T]) Test(r *vec.Vec[T]) {
-	f.Norm.Norm(r, vec.Two)
+	if f.plan.testsPreconditioned() {
+		f.M.Apply(f.z, r)
+	}
+	f.TestPair(r, f.z)
+}
+
+// TestPair is Test for a method that has z = M⁻¹r at hand.
+func (f *Frame[T]) TestPair(r, z *vec.Vec[T]) {
+	f.takeNorm(r, z)
 	f.test()
 }
 

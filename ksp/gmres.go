@@ -9,14 +9,14 @@ import (
 	"github.com/tandem-linalg/tandem/vec"
 )
 
-// gmres is restarted GMRES with classical Gram-Schmidt, preconditioned on the right, for any square
-// A (Saad and Schultz, 1986). Storage: X, R and restart + 1 vectors. Column j is three passes: the
-// matrix and 2j + 11 vectors.
+// gmres is restarted GMRES, for any square A (Saad and Schultz, 1986). Storage: X, R and restart + 1
+// vectors. With classical Gram-Schmidt, column j is three passes: the matrix and 2j + 11 vectors.
 //
 // The residual's norm is β/‖u‖, where uᵀH = 0 and u₀ = 1. That takes one short sum for each column,
 // so the Hessenberg matrix H need be factored only once in a cycle, on the host.
 type gmres[T vec.Number] struct {
 	*Frame[T]
+	gramSchmidt[T]
 	v                            []*vec.Vec[T]
 	z                            *vec.Vec[T]
 	h, u, y                      *vec.Scalars[T] // h is β and then H, column by column
@@ -26,18 +26,19 @@ type gmres[T vec.Number] struct {
 	rotations []rotation
 }
 
-func newGMRES[T vec.Number](f *Frame[T]) Method {
-	period := max(1, min(f.Config.Restart, f.Config.MaxIterations, f.R.Layout().Global()))
-	m := &gmres[T]{
-		Frame: f, v: []*vec.Vec[T]{f.R}, z: f.NewVec(),
+func newGMRES[T vec.Number](f *Frame[T]) *gmres[T] {
+	period := f.cycleLength()
+	return &gmres[T]{
+		Frame: f, gramSchmidt: newGramSchmidt(f, period), v: append([]*vec.Vec[T]{f.R}, f.newVecs(period)...), z: f.NewVec(),
 		h: f.NewScalars(columnStart(period)), u: f.NewScalars(period + 1), y: f.NewScalars(period),
 		length: f.NewScalar(), gamma: f.NewScalar(), pivot: f.NewScalar(), square: f.NewScalar(),
 		triangle: make([]complex128, columnStart(period)), rotations: make([]rotation, period),
 	}
-	for range period {
-		m.v = append(m.v, f.NewVec())
-	}
-	return m
+}
+
+// cycleLength returns the restart length, or fewer iterations if no solve can use that many.
+func (f *Frame[T]) cycleLength() int {
+	return max(1, min(f.Config.Restart, f.Config.MaxIterations, f.R.Layout().Global()))
 }
 
 // columnStart returns where column j, which has j + 2 entries, starts in h.
@@ -46,7 +47,7 @@ func columnStart(j int) int { return 1 + j*(j+3)/2 }
 func (m *gmres[T]) Period() int { return len(m.v) - 1 }
 
 func (m *gmres[T]) String() string {
-	return fmt.Sprintf("restart %d, classical Gram-Schmidt, preconditioned on the right", m.Period())
+	return fmt.Sprintf("restart %d, %v", m.Period(), m.Config.GramSchmidt)
 }
 
 func (m *gmres[T]) Start() {
@@ -56,17 +57,21 @@ func (m *gmres[T]) Start() {
 	m.square.Set(vec.Const[T](1))
 }
 
-func (m *gmres[T]) Step() { m.column(m.z) }
+func (m *gmres[T]) Step() { m.column(m.direction(m.z)) }
 
-// column is a step that leaves M⁻¹v in z.
+// direction normalizes the newest basis vector v, and returns z = M⁻¹v.
+func (m *gmres[T]) direction(z *vec.Vec[T]) *vec.Vec[T] {
+	m.v[m.Column].Scale(m.length.Inverse())
+	m.M.Apply(z, m.v[m.Column])
+	return z
+}
+
+// column adds Az to the basis, and tests the residual.
 func (m *gmres[T]) column(z *vec.Vec[T]) {
 	j := m.Column
 	basis, w, h := m.v[:j+1], m.v[j+1], m.h.Slice(columnStart(j), columnStart(j)+j+1)
-	basis[j].Scale(m.length.Inverse())
-	m.M.Apply(z, basis[j])
 	m.A.Apply(w, z)
-	h.MultiDot(basis, w)
-	w.MultiAXPY(vec.Const[T](-1), h, basis)
+	m.orthogonalize(w, basis, h)
 	m.length.Norm(w, vec.Two)
 	m.h.At(columnStart(j) + j + 1).Set(m.length)
 
@@ -94,6 +99,11 @@ func (m *gmres[T]) Form(useful int) {
 	m.z.Zero()
 	m.z.MultiAXPY(vec.Const[T](1), m.y.Slice(0, useful), m.v[:useful])
 	m.M.Apply(m.X, m.z)
+}
+
+func (m *gmres[T]) spectrum(steps int) (Spectrum, error) {
+	h, err := readHessenberg(m.h, steps)
+	return h.spectrum(), err
 }
 
 // leastSquares makes H triangular by plane rotations and solves for y. It stops before a column

@@ -60,7 +60,7 @@ func onEachTarget(t *testing.T, test func(t bench)) {
 
 func forEachMethod(t *testing.T, test func(t bench, method string)) {
 	onEachTarget(t, func(t bench) {
-		for _, method := range methods() {
+		for _, method := range squareMethods() {
 			test(t, "-ksp_type "+method.name)
 		}
 	})
@@ -129,7 +129,7 @@ func TestIterationLimitIsExact(t *testing.T) {
 		if result.Iterations != 7 || math.Abs(result.RelativeResidual-0.0762369) > 1e-7 {
 			t.Errorf("%v (%.7f), want 0.0762369 after 7", result, result.RelativeResidual)
 		}
-		for _, method := range methods() {
+		for _, method := range squareMethods() {
 			for limit, flag := range map[int]string{0: "0", 9: "9"} {
 				if result := t.make(secondDifference(20), b, nil, "-ksp_max_it "+flag+" -ksp_type "+method.name).mustFail(ksp.IterationLimit); result.Iterations != limit {
 					t.Errorf("%v, want %d iterations", result, limit)

@@ -65,40 +65,5 @@ func (s inner[T]) Improve(x, b *vec.Vec[T], fromZero bool) {
 		s.pc.Apply(x, b)
 		return
 	}
-	s.queue.Call("KSPInnerSolve", func() error { return s.improve(x, b, fromZero) }, x.Array().InOut())
-}
-
-func (s inner[T]) improve(x, b *vec.Vec[T], fromZero bool) error {
-	defer s.queue.Hold()()
-	if s.runner == nil {
-		if err := s.SetUp(); err != nil {
-			return err
-		}
-	}
-	s.runner.dropStalePrograms()
-	r, left, first := s.runner, s.config.MaxIterations, 0.0
-	s.history = s.history[:0]
-	for ended := restart; ended == restart; fromZero = false {
-		if fromZero {
-			x.Zero()
-			r.R.Copy(b)
-		} else {
-			s.matrix.Residual(r.R, x, b)
-		}
-		norm, err := r.R.Norm(vec.Two)
-		if first = cmp.Or(first, norm); len(s.history) == 0 {
-			s.note(norm)
-		}
-		target := max(s.config.RTol*first, s.config.ATol)
-		if err != nil || norm <= target || left == 0 {
-			return err
-		}
-		var steps int
-		ended, steps, err = r.run(s.context(), bounds{powerOfTwoNear[T](norm), norm, target, s.config.DivTol * first, left}, s.note)
-		if left -= steps; err != nil {
-			return err
-		}
-		x.AXPY(r.scale, r.X)
-	}
-	return nil
+	s.queue.Call("KSPInnerSolve", func() error { return s.iterate(x, b, fromZero) }, x.Array().InOut())
 }

@@ -3,7 +3,6 @@ package ksp
 import (
 	"cmp"
 	"math"
-	"math/rand/v2"
 
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -23,13 +22,24 @@ func (d *driver[T]) measure(x *vec.Vec[T]) (measures, error) {
 	r.largest.Norm(x, vec.Infinity)
 	d.matrix.Residual(r.R, x, d.b)
 	m, err := d.norms()
-	if rounding := num.KindOf[T]().Epsilon() * d.size * m.largest; err == nil && isFinite(m.whole) && rounding > 0.01*max(m.whole, d.tolerance) {
+	if rounding := num.KindOf[T]().Epsilon() * d.size * m.largest; err == nil && isFinite(m.whole) && rounding > 0.01*d.judged(m.whole) {
 		if err := d.matrix.AccurateResidual(r.R, x, d.b); err != nil {
 			return m, err
 		}
 		return d.norms()
 	}
 	return m, err
+}
+
+// judged returns the size of the residual that the stopping test can tell from one of norm whole.
+func (d *driver[T]) judged(whole float64) float64 {
+	switch {
+	case d.plan.norm == NormNormal:
+		return d.tolerance / d.size * d.unit
+	case d.plan.ownTest():
+		return d.tolerance / d.reference * d.rhs
+	}
+	return max(whole, d.tolerance)
 }
 
 func (d *driver[T]) norms() (m measures, err error) {
@@ -51,30 +61,14 @@ func (d *driver[T]) norms() (m measures, err error) {
 // rounding in Ax by one product with x under random signs, and withdraws a convergence below that.
 func (d *driver[T]) certify() error {
 	r := d.runner
-	if r.signsOfX == nil {
-		r.signsOfX = r.NewVec()
-		if err := fillWithNoise(r.signsOfX); err != nil {
-			r.signsOfX = nil
-			return err
-		}
-	}
-	r.X.PointwiseMul(r.signsOfX, d.x)
+	r.X.SetNoise(0)
+	r.X.PointwiseMul(r.X, d.x)
 	d.matrix.Apply(r.R, r.X)
 	norm, err := r.R.Norm(vec.Two)
 	if rounding := norm * num.KindOf[T]().Epsilon() / 2; rounding > d.tolerance {
 		d.result.Reason, d.result.Residual = Stalled, math.Hypot(d.result.Residual, rounding)
 	}
 	return err
-}
-
-// fillWithNoise sets the same elements between -½ and ½ every time.
-func fillWithNoise[T vec.Number](v *vec.Vec[T]) error {
-	return v.Overwrite(func(values []T) {
-		noise := rand.New(rand.NewPCG(1, 1))
-		for i := range values {
-			values[i] = num.FromReal[T](noise.Float64() - 0.5)
-		}
-	})
 }
 
 // survey finds what the driver needs to know of a matrix that has changed.
@@ -85,10 +79,16 @@ func (s *Solver[T]) survey() (err error) {
 			return err
 		}
 	}
-	if s.unreachable = A.LeftNullSpace(); A.NullSpace() == nil {
+	if s.null, s.unreachable = A.NullSpace(), A.LeftNullSpace(); s.forward != nil {
+		s.null, s.unreachable = s.forward.unreachable, s.forward.null
+	}
+	if s.plan.normal {
+		s.unreachable = nil // the test does not see that part of b
+	}
+	if s.null == nil {
 		return nil
 	}
-	if err := s.checkNullSpace(); err != nil || s.unreachable != nil {
+	if err := s.checkNullSpace(); err != nil || s.unreachable != nil || s.plan.normal {
 		return err
 	}
 	hermitian := A.Marks()&mat.Hermitian != 0
@@ -96,7 +96,7 @@ func (s *Solver[T]) survey() (err error) {
 		hermitian, err = A.IsHermitian(1000 * num.KindOf[T]().Epsilon())
 	}
 	if hermitian {
-		s.unreachable = A.NullSpace()
+		s.unreachable = s.null
 	}
 	return err
 }
@@ -104,7 +104,7 @@ func (s *Solver[T]) survey() (err error) {
 // checkNullSpace refuses a null space that the matrix does not have, for which b would get the blame.
 func (s *Solver[T]) checkNullSpace() error {
 	typical := s.size / math.Sqrt(float64(s.runner.R.Layout().Global()))
-	for k, v := range s.matrix.NullSpace().Vectors() {
+	for k, v := range s.null.Vectors() {
 		s.matrix.Apply(s.runner.R, v)
 		if norm, err := s.runner.R.Norm(vec.Two); err != nil || s.size > 0 && norm > math.Sqrt(num.KindOf[T]().Epsilon())*typical {
 			return cmp.Or(err, fault.Errorf("%w: A takes its vector %d to length %.3g, and a row has about %.3g", ErrNullSpace, k, norm, typical))

@@ -1,9 +1,6 @@
 package ksp
 
-import (
-	"github.com/tandem-linalg/tandem/pc"
-	"github.com/tandem-linalg/tandem/vec"
-)
+import "github.com/tandem-linalg/tandem/vec"
 
 // preOnly applies the preconditioner once. If that is exact, a run has reached any target, and
 // the driver's further runs are iterative refinement. Storage: X and R.
@@ -25,7 +22,4 @@ func (preOnly[T]) Finish(steps int) (int, error) { return steps, nil }
 func (preOnly[T]) Form(int) {}
 
 // once reports whether the solve is to end after one run, whatever its residual.
-func (m preOnly[T]) once() bool {
-	_, exact := m.M.Ops().(pc.Exact)
-	return !exact
-}
+func (m preOnly[T]) once() bool { return !m.M.IsExact() }

@@ -20,7 +20,7 @@ var (
 	ErrNotSquare = errors.New("the matrix is not square")
 	// ErrUnknownType means that a type string names no method.
 	ErrUnknownType = table.ErrUnknown
-	// ErrConfig means that a field of [Config] is out of range.
+	// ErrConfig means that a field of [Config] is out of range, or does not go with the method.
 	ErrConfig = errors.New("bad solver setting")
 )
 
@@ -33,6 +33,10 @@ const (
 	ConvergedAbsolute
 	// Applied means that preonly applied an inexact preconditioner, and the tolerance is not met.
 	Applied
+	// Iterated means that a solve with [NormNone] took its iterations, and the tolerance is not met.
+	Iterated
+	// Accepted means that the function given to [Solver.SetStoppingTest] ended the solve before the tolerance was met.
+	Accepted
 	IterationLimit
 	Diverged
 	NotFinite
@@ -57,15 +61,17 @@ func (r Reason) describe() (name, advice string) {
 		ConvergedRelative:        {"CONVERGED_RTOL", ""},
 		ConvergedAbsolute:        {"CONVERGED_ATOL", ""},
 		Applied:                  {"APPLIED_ONCE", ""},
+		Iterated:                 {"ITERATED", ""},
+		Accepted:                 {"ACCEPTED", ""},
 		IterationLimit:           {"DIVERGED_ITS", "the iteration limit was reached; try a stronger preconditioner or a higher -ksp_max_it"},
 		Diverged:                 {"DIVERGED_DTOL", "the residual grew past -ksp_divtol; try -ksp_type gmres"},
 		NotFinite:                {"DIVERGED_NANORINF", "the iteration met NaN or overflowed; check the preconditioner and the scaling of the matrix"},
-		Breakdown:                {"DIVERGED_BREAKDOWN", "the method would divide by zero; the matrix may be singular, or another method may do"},
-		IndefiniteMatrix:         {"DIVERGED_INDEFINITE_MAT", "the matrix is not definite; try -ksp_type gmres"},
-		IndefinitePreconditioner: {"DIVERGED_INDEFINITE_PC", "the preconditioner is not definite; try -ksp_type gmres"},
+		Breakdown:                {"DIVERGED_BREAKDOWN", "the method would divide by zero; try -ksp_type gmres or, if the matrix may be singular, lsqr"},
+		IndefiniteMatrix:         {"DIVERGED_INDEFINITE_MAT", "the matrix is not definite; try -ksp_type minres if it is Hermitian, or else gmres"},
+		IndefinitePreconditioner: {"DIVERGED_INDEFINITE_PC", "the preconditioner is not definite; try -pc_type jacobi -pc_jacobi_abs, or -ksp_type gmres"},
 		Stalled:                  {"DIVERGED_STAGNATION", "the true residual has stopped falling; at the level of rounding, loosen -ksp_rtol, and otherwise try a stronger preconditioner"},
 		Inconsistent:             {"DIVERGED_INCONSISTENT", "b is inconsistent: it has a part along the null space that no x can match, so x is the least-squares solution; remove that part from b"},
-		PreconditionerFailed:     {"DIVERGED_PC_FAILED", "the matrix is singular, or needs another preconditioner"},
+		PreconditionerFailed:     {"DIVERGED_PC_FAILED", "the matrix may be singular; otherwise try -pc_type lu, which pivots"},
 		Cancelled:                {"CANCELLED", "the solve was cancelled"},
 		reachedTarget:            {"REACHED_TARGET", ""},
 		restart:                  {"RESTART", ""},
@@ -82,6 +88,11 @@ func (r Reason) String() string {
 // Converged reports whether the recomputed residual met the tolerance.
 func (r Reason) Converged() bool { return r == ConvergedRelative || r == ConvergedAbsolute }
 
+// asAsked reports whether the solve ended in a way that its settings call for, which is no error.
+func (r Reason) asAsked() bool {
+	return r.Converged() || r == Applied || r == Iterated || r == Accepted
+}
+
 // A Result describes a solve.
 type Result struct {
 	Reason     Reason
@@ -90,11 +101,25 @@ type Result struct {
 	Residual float64
 	// RelativeResidual is Residual/‖b‖, or 0 if b = 0.
 	RelativeResidual float64
+	// Norm is that of the stopping test. If it is the preconditioned, natural or normal one,
+	// RelativeNorm is that norm of the recomputed residual over that of b.
+	Norm         Norm
+	RelativeNorm float64
 }
 
 // String describes the result in one line.
 func (r Result) String() string {
-	return fmt.Sprintf("%v after %d iterations, relative residual %.3g", r.Reason, r.Iterations, r.RelativeResidual)
+	return fmt.Sprintf("%v after %d iterations, relative residual %.3g%s", r.Reason, r.Iterations, r.RelativeResidual, r.otherNorm())
+}
+
+func (r Result) otherNorm() string {
+	switch r.Norm {
+	case NormUnpreconditioned, NormNone:
+		return ""
+	case NormNormal:
+		return fmt.Sprintf(", and %.3g in the normal equations", r.RelativeNorm)
+	}
+	return fmt.Sprintf(", and %.3g in the %v norm", r.RelativeNorm, r.Norm)
 }
 
 // An Error is a solve that ran and did not converge. x holds its last finite iterate.

@@ -9,13 +9,13 @@ type richardson[T vec.Number] struct {
 	z *vec.Vec[T]
 }
 
-func newRichardson[T vec.Number](f *Frame[T]) Method { return &richardson[T]{f, f.NewVec()} }
+func newRichardson[T vec.Number](f *Frame[T]) Method { return &richardson[T]{f, f.Preconditioned()} }
 
 func (m *richardson[T]) Start() {}
 
 func (m *richardson[T]) Step() {
 	omega := vec.Real[T](m.Config.RichardsonScale)
-	m.M.Apply(m.z, m.R)
+	m.Precondition()
 	m.X.AXPY(omega, m.z)
 	m.A.ApplyScaled(m.R, omega.Neg(), m.z, vec.Const[T](1))
 	m.Test(m.R)

@@ -18,23 +18,32 @@ import (
 // A Solver solves systems with one matrix, whose entries may change between solves. It keeps its
 // work vectors, so a second solve allocates nothing that grows with the system.
 type Solver[T vec.Number] struct {
-	queue     *device.Queue
-	matrix    *mat.Mat[T]
-	pc        *pc.PC[T]
-	config    Config
-	construct Constructor[T]
+	queue  *device.Queue
+	matrix *mat.Mat[T]
 
-	runner *runner[T] // nil until set up
+	// These belong to one configuration; see adopt.
+	config    Config
+	plan      plan
+	construct Constructor[T]
+	pc        *pc.PC[T]
+	normal    *normalMatrix[T] // what pc is for, in a least-squares method
+	runner    *runner[T]       // nil until set up
+	adjoint   *Solver[T]       // made by the first transposed solve
+
 	// state is that of the matrix, the preconditioner and the queue, when last set up.
 	state state
-	// size is ‖A‖ by Frobenius and unreachable the null space of Aᴴ, where they are known.
-	size        float64
-	unreachable *mat.NullSpace[T]
+	// size is ‖A‖ by Frobenius, and null and unreachable the null spaces of A and Aᴴ, where they are known.
+	size              float64
+	null, unreachable *mat.NullSpace[T]
 
-	ctx     context.Context // of the solve in progress, which nested solvers share
-	outer   *Solver[T]
-	history []float64
-	closed  bool
+	watchers[T]
+	earlier  fischer[T]
+	spectrum Spectrum        // of the last solve, if its method gave one
+	ctx      context.Context // of the solve in progress, which nested solvers share
+	outer    *Solver[T]
+	forward  *Solver[T] // whose adjoint this is
+	history  []float64
+	closed   bool
 }
 
 type state struct {
@@ -53,12 +62,9 @@ func New[T vec.Number](A *mat.Mat[T], db *options.DB) (*Solver[T], error) {
 
 // NewWith is [New] with settings in Go.
 func NewWith[T vec.Number](A *mat.Mat[T], config Config) (*Solver[T], error) {
-	entry, err := types[T](A.Queue()).Find(config.Type)
-	if err = cmp.Or(config.check(), err); err != nil {
+	s := &Solver[T]{queue: A.Queue(), matrix: A}
+	if err := s.adopt(config); err != nil {
 		return nil, err
-	}
-	if rows, cols := A.Dims(); rows != cols {
-		return nil, fault.Errorf("%w: %s cannot solve with %d × %d", ErrNotSquare, entry.Name, rows, cols)
 	}
 	if config.ConstantNullSpace && A.NullSpace() == nil {
 		constants, err := mat.ConstantNullSpace(A)
@@ -67,20 +73,51 @@ func NewWith[T vec.Number](A *mat.Mat[T], config Config) (*Solver[T], error) {
 		}
 		A.SetNullSpace(constants)
 	}
-	M, err := pc.New(A, config.PC)
-	if err != nil {
-		return nil, err
+	return s, nil
+}
+
+// adopt gives the solver a method and a preconditioner, and releases any that it had. What the
+// caller told the old preconditioner carries over, if it is for the same operator. If config is
+// refused, nothing changes.
+func (s *Solver[T]) adopt(config Config) error {
+	entry, err := types[T](s.queue).Find(config.Type)
+	if err = cmp.Or(config.check(), err); err != nil {
+		return err
 	}
 	config.Type = entry.Name
-	s := &Solver[T]{queue: A.Queue(), matrix: A, pc: M, config: config, construct: entry.Value}
+	rows, cols := s.matrix.Dims()
+	plan, err := config.planFor(entry.Value.family, rows, cols)
+	if err != nil {
+		return err
+	}
+	operator, normal := s.matrix, (*normalMatrix[T])(nil)
+	if entry.Value.family == leastSquares {
+		normal = newNormalMatrix(s.matrix)
+		operator = normal.implicit
+	}
+	M, err := pc.New(operator, config.PC)
+	if err != nil {
+		return err
+	}
+	M.SetReuse(config.ReusePreconditioner)
 	M.SetNester(s.nest)
-	return s, nil
+	if old := s.pc; old != nil && old.Operator() == operator {
+		M.SetReuse(old.Reuses())
+		M.SetMatrix(old.Matrix())
+		if functions, ok := old.Shell(); ok {
+			M.SetShell(functions)
+		}
+	}
+	err = s.release()
+	s.config, s.plan, s.construct, s.pc, s.normal = config, plan, entry.Value.construct, M, normal
+	return err
 }
 
 // Type returns the method that runs.
 func (s *Solver[T]) Type() string { return s.config.Type }
 
-// PC returns the preconditioner.
+// PC returns the preconditioner. Its [pc.PC.SetMatrix] has it built from another matrix than the
+// operator. That of lsqr and lsmr is for AᴴA.
 func (s *Solver[T]) PC() *pc.PC[T] { return s.pc }
 
 // History returns the residual norms of the last solve: the initial one, and then the method's
@@ -91,12 +128,17 @@ func (s *Solver[T]) History() []float64 { return s.history }
 // due. Running out of device memory here does not stick to the queue.
 func (s *Solver[T]) SetUp() error {
 	if s.closed {
-		return fault.Errorf("%w: the solver is closed", device.ErrClosed)
+		return errClosed()
 	}
 	defer s.queue.Hold()()
 	defer s.queue.Begin("KSPSetUp").End()
 	if err := cmp.Or(s.queue.Err(), s.matrix.SetUp()); err != nil {
 		return err
+	}
+	if s.normal != nil {
+		if err := s.normal.serve(s.pc); err != nil {
+			return err
+		}
 	}
 	if err := s.pc.SetUp(); err != nil {
 		return err
@@ -114,8 +156,11 @@ func (s *Solver[T]) SetUp() error {
 func (s *Solver[T]) setUpRunner() error {
 	now := state{s.matrix.Version(), s.pc.SetUps(), s.queue.Recoveries()}
 	if s.runner == nil {
-		frame := newFrame(s.matrix, s.pc, s.config)
-		s.runner = newRunner(frame, s.construct(frame))
+		frame, err := newFrame(s.matrix, s.pc, s.config, s.plan)
+		if err != nil {
+			return err
+		}
+		s.runner = newRunner(frame, s.construct(frame), s.stepwise())
 		if err := device.Reserve(s.matrix.Side(), frame.arrays...); err != nil {
 			return err
 		}
@@ -123,7 +168,12 @@ func (s *Solver[T]) setUpRunner() error {
 		return nil
 	}
 	if s.state = now; s.outer == nil {
-		if err := s.survey(); err != nil {
+		if err := cmp.Or(s.survey(), s.earlier.reset(s.runner.Frame)); err != nil {
+			return err
+		}
+	}
+	if s.plan.normal {
+		if err := s.matrix.H().SetUp(); err != nil {
 			return err
 		}
 	}
@@ -133,7 +183,7 @@ func (s *Solver[T]) setUpRunner() error {
 	return nil
 }
 
-// Solve sets x to the solution of Ax = b.
+// Solve sets x to the solution of Ax = b or, in a least-squares solve, to one that minimizes ‖b − Ax‖.
 //
 // A solve that does not converge returns its Result together with an [*Error], and leaves the last
 // finite iterate in x. Bad input leaves x as it was.
@@ -146,7 +196,7 @@ func (s *Solver[T]) Solve(ctx context.Context, x, b *vec.Vec[T]) (Result, error)
 	}
 	defer s.queue.Hold()()
 	defer func() { s.ctx = nil }()
-	s.ctx, s.history = ctx, s.history[:0]
+	s.ctx, s.history, s.spectrum = ctx, s.history[:0], Spectrum{}
 	if err := s.SetUp(); isZeroPivot(err) {
 		return s.withoutPreconditioner(x, b, err)
 	} else if err != nil {
@@ -157,15 +207,19 @@ func (s *Solver[T]) Solve(ctx context.Context, x, b *vec.Vec[T]) (Result, error)
 	if err := d.solve(); err != nil {
 		return Result{Iterations: d.result.Iterations}, err
 	}
-	s.report(d.result)
+	if err := s.report(d.result); err != nil {
+		return d.result, err
+	}
 	switch reason := d.result.Reason; {
-	case reason.Converged() || reason == Applied:
+	case reason.asAsked():
 		return d.result, nil
 	case reason == Cancelled:
 		return d.result, fault.Trace(&Error{d.result, errors.Join(ctx.Err(), context.Cause(ctx))})
 	}
 	return d.result, fault.Trace(&Error{Result: d.result})
 }
+
+func errClosed() error { return fault.Errorf("%w: the solver is closed", device.ErrClosed) }
 
 func isZeroPivot(err error) bool {
 	return errors.Is(err, mat.ErrSingular) || errors.Is(err, mat.ErrNotPositiveDefinite) || errors.Is(err, pc.ErrZeroDiagonal)
@@ -189,20 +243,33 @@ func (s *Solver[T]) withoutPreconditioner(x, b *vec.Vec[T], cause error) (Result
 		return Result{}, err
 	}
 	result := Result{Reason: PreconditionerFailed, Residual: residual, RelativeResidual: residual / cmp.Or(rhs, math.Inf(1))}
-	s.report(result)
-	return result, fault.Trace(&Error{result, cause})
+	return result, cmp.Or(s.report(result), fault.Trace(&Error{result, cause}))
 }
 
 func (s *Solver[T]) dropRunner() {
 	if s.runner != nil {
 		s.runner.close()
-		s.runner = nil
+		s.runner, s.earlier = nil, fischer[T]{}
 	}
+}
+
+// release frees all that belongs to the configuration.
+func (s *Solver[T]) release() (err error) {
+	s.dropRunner()
+	if s.adjoint != nil {
+		err, s.adjoint = s.adjoint.Close(), nil
+	}
+	if s.pc != nil {
+		err = cmp.Or(s.pc.Close(), err)
+	}
+	if s.normal != nil {
+		err = cmp.Or(err, s.normal.Close())
+	}
+	return err
 }
 
 // Close releases the solver's memory now, but not the matrix.
 func (s *Solver[T]) Close() error {
-	s.dropRunner()
 	s.closed = true
-	return s.pc.Close()
+	return s.release()
 }

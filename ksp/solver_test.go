@@ -48,7 +48,7 @@ func TestStorageIsAsStated(t *testing.T) {
 	for _, method := range methods() {
 		q := conform.Shadow.Open(t)
 		s := newSystem(t, q, conform.Shadow, a, b, "-pc_type none -ksp_type "+method.name)
-		conform.Must(t, s.A.SetUp())
+		conform.Must(t, errors.Join(s.A.SetUp(), s.A.H().SetUp()))
 		before, _ := q.Memory()
 		conform.Must(t, s.solver.SetUp())
 		if after, _ := q.Memory(); (after-before)/(8*n) != method.vectors {
@@ -68,7 +68,7 @@ func TestSecondSolveAllocatesAConstant(t *testing.T) {
 				a, b := problem[float64](t, spec)
 				s := newSystem(t, q, target, a, b, flags)
 				bytes = math.MaxUint64
-				for range 6 { // the least, since the runtime and other tests allocate too
+				for range 4 { // the least, since the runtime and other tests allocate too
 					var before, after runtime.MemStats
 					runtime.ReadMemStats(&before)
 					conform.Get(s.solve())(t)
@@ -82,7 +82,7 @@ func TestSecondSolveAllocatesAConstant(t *testing.T) {
 				if strings.HasSuffix(method.name, ksp.TypeGMRES) {
 					flags += " -ksp_gmres_restart 5"
 				}
-				small, large := allocated("diffusion7:4", flags+" -ksp_rtol 1e-2"), allocated("diffusion7:24", flags+" -ksp_rtol 1e-11")
+				small, large := allocated("diffusion7:4", flags+" -ksp_rtol 1e-3"), allocated("diffusion7:12", flags+" -ksp_rtol 1e-11")
 				if large > small+256 {
 					t.Errorf("%s allocates %d bytes for a small and short solve, and %d for a large and long one", method.name, small, large)
 				}

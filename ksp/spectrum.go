@@ -1,81 +1,98 @@
 package ksp
 
 import (
-	"cmp"
+	"fmt"
 	"math"
-	"math/cmplx"
-	"slices"
 
-	gonum "gonum.org/v1/gonum/mat"
-
-	"github.com/tandem-linalg/tandem/device"
-	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/vec"
+	"github.com/tandem-linalg/tandem/options"
 )
 
-const maxEstimateSteps = 200
-
-// estimateSpectrum returns the real eigenvalues of M⁻¹A nearest to and farthest from zero, as that
-// many Arnoldi steps from noise estimate them. Both are NaN if the products are not finite.
-func (f *Frame[T]) estimateSpectrum(steps int) (near, far float64, err error) {
-	steps = min(steps, f.X.Layout().Global())
-	basis, product, h := make([]*vec.Vec[T], steps+1), f.R, f.X.NewScalars(steps*(steps+1))
-	arrays := []device.AnyArray{h.Array()}
-	for j := range basis {
-		basis[j] = f.X.Like()
-		arrays = append(arrays, basis[j].Array())
-	}
-	defer device.Close(arrays...)
-	if err := device.Reserve(f.X.Side(), arrays...); err != nil || steps == 0 {
-		return 1, 1, err
-	}
-	if err := fillWithNoise(basis[0]); err != nil {
-		return 0, 0, err
-	}
-	length := f.Norm
-	length.Norm(basis[0], vec.Two)
-	for j := range steps {
-		column, w := h.Slice(j*(steps+1), j*(steps+1)+j+1), basis[j+1]
-		basis[j].Scale(length.Inverse())
-		f.A.Apply(product, basis[j])
-		f.M.Apply(w, product)
-		column.MultiDot(basis[:j+1], w)
-		w.MultiAXPY(vec.Const[T](-1), column, basis[:j+1])
-		length = h.At(j*(steps+1) + j + 1)
-		length.Norm(w, vec.Two)
-	}
-	err = h.Read(func(h []complex128) { near, far = ritzRange(h, steps, math.Sqrt(num.KindOf[T]().Epsilon())) })
-	return near, far, err
+// SpectrumConfig asks for estimates of the preconditioned operator's spectrum.
+type SpectrumConfig struct {
+	// FromSolve has cg and the forms of gmres keep the estimates that a solve yields; see [Solver.Spectrum].
+	FromSolve bool
+	// ShowEigenvalues and ShowSingularValues print them after each solve.
+	ShowEigenvalues, ShowSingularValues bool
 }
 
-// ritzRange takes a Hessenberg matrix column by column, and drops what follows a column whose last
-// entry is negligible, since the basis is then mostly rounding.
-func ritzRange(h []complex128, steps int, negligible float64) (near, far float64) {
-	at := func(i, j int) complex128 { return h[j*(steps+1)+i] }
-	n := 1
-	for n < steps && cmplx.Abs(at(n, n-1)) > negligible*cmplx.Abs(at(0, 0)) {
-		n++
+func (c *SpectrumConfig) fromOptions(db *options.DB) {
+	c.ShowEigenvalues = db.Bool("ksp_view_eigenvalues", c.ShowEigenvalues, "print estimates of the eigenvalues of M⁻¹A after each solve")
+	c.ShowSingularValues = db.Bool("ksp_view_singularvalues", c.ShowSingularValues, "print estimates of its extreme singular values and condition number")
+	c.ShowEigenvalues = db.Bool("ksp_compute_eigenvalues", false, "the same as -ksp_view_eigenvalues") || c.ShowEigenvalues
+	c.ShowSingularValues = db.Bool("ksp_compute_singularvalues", false, "the same as -ksp_view_singularvalues") || c.ShowSingularValues
+	if db.Has("ksp_monitor_singular_value") {
+		c.ShowSingularValues = true
+		db.Warn("ksp_monitor_singular_value", "the estimates are printed once, after the solve")
 	}
-	// The real matrix [Re −Im; Im Re] has H's eigenvalues and their conjugates.
-	embedded := gonum.NewDense(2*n, 2*n, nil)
-	for i := range n {
-		for j := range n {
-			z := at(i, j)
-			if !num.IsFinite(z) {
-				return math.NaN(), math.NaN()
-			}
-			embedded.Set(i, j, real(z))
-			embedded.Set(n+i, n+j, real(z))
-			embedded.Set(i, n+j, -imag(z))
-			embedded.Set(n+i, j, imag(z))
+}
+
+func (c SpectrumConfig) wanted() bool { return c != SpectrumConfig{} }
+
+// A Spectrum is what a Krylov space shows of the preconditioned operator.
+type Spectrum struct {
+	// Eigenvalues are the Ritz values, by rising real part. The outermost are the most accurate.
+	Eigenvalues []complex128
+	// Smallest and Largest are singular values. The true extremes lie beyond them.
+	Smallest, Largest float64
+}
+
+// Condition returns a lower bound on the condition number, which is +Inf if the operator is seen to be singular.
+func (s Spectrum) Condition() float64 {
+	if s.Smallest == 0 {
+		return math.Inf(1)
+	}
+	return s.Largest / s.Smallest
+}
+
+// A spectral method can tell the spectrum from the steps of its last run.
+type spectral interface {
+	spectrum(steps int) (Spectrum, error)
+}
+
+// spectrumSteps is the length of an estimate that no solve has paid for.
+const spectrumSteps = 50
+
+// Spectrum estimates the spectrum of the preconditioned operator, which for least squares is M⁻¹AᴴA.
+//
+// With [SpectrumConfig.FromSolve] and a method that can, it comes from the longest run of the last
+// solve. Otherwise it takes 50 steps of Arnoldi's process on M⁻¹A, and as many vectors for a while.
+func (s *Solver[T]) Spectrum() (Spectrum, error) {
+	if len(s.spectrum.Eigenvalues) > 0 {
+		return s.spectrum, nil
+	}
+	if err := s.SetUp(); err != nil {
+		return Spectrum{}, err
+	}
+	h, err := arnoldi(s.pc.Operator(), s.pc, spectrumSteps)
+	return h.spectrum(), err
+}
+
+// noteSpectrum keeps the estimate of a run, if it is the longest.
+func (s *Solver[T]) noteSpectrum(steps int) (err error) {
+	if method, ok := s.runner.method.(spectral); ok && s.config.Spectrum.wanted() && steps > len(s.spectrum.Eigenvalues) {
+		s.spectrum, err = method.spectrum(steps)
+	}
+	return err
+}
+
+func (s *Solver[T]) showSpectrum() error {
+	c := s.config.Spectrum
+	if !c.ShowEigenvalues && !c.ShowSingularValues {
+		return nil
+	}
+	spectrum, err := s.Spectrum()
+	if err != nil {
+		return err
+	}
+	if c.ShowEigenvalues {
+		fmt.Fprintf(s.output(), "Iteratively computed %seigenvalues\n", s.label())
+		for _, z := range spectrum.Eigenvalues {
+			fmt.Fprintf(s.output(), "%.6g %+.6gi\n", real(z), imag(z))
 		}
 	}
-	var eigen gonum.Eigen
-	if !eigen.Factorize(embedded, gonum.EigenNone) {
-		return math.NaN(), math.NaN()
+	if c.ShowSingularValues {
+		fmt.Fprintf(s.output(), "Iteratively computed %sextreme singular values: max %.6g min %.6g max/min %.6g\n",
+			s.label(), spectrum.Largest, spectrum.Smallest, spectrum.Condition())
 	}
-	values := eigen.Values(nil)
-	byModulus := func(a, b complex128) int { return cmp.Compare(cmplx.Abs(a), cmplx.Abs(b)) }
-	signed := func(z complex128) float64 { return math.Copysign(cmplx.Abs(z), real(z)) }
-	return signed(slices.MinFunc(values, byModulus)), signed(slices.MaxFunc(values, byModulus))
+	return nil
 }

@@ -18,26 +18,31 @@ func (s *Solver[T]) label() string {
 	return s.config.Prefix + " "
 }
 
-// note adds a residual norm to the history.
-func (s *Solver[T]) note(norm float64) {
+// note adds a residual norm to the history. It never ends a run.
+func (s *Solver[T]) note(norm float64) Reason {
 	if s.config.Monitor {
 		fmt.Fprintf(s.output(), "%3d %sKSP Residual norm %.12e\n", len(s.history), s.label(), norm)
 	}
 	s.history = append(s.history, norm)
+	return 0
 }
 
-func (s *Solver[T]) report(result Result) {
+func (s *Solver[T]) report(result Result) error {
 	if s.config.ShowReason {
 		outcome := "did not converge"
 		if result.Reason.Converged() {
 			outcome = "converged"
 		}
-		fmt.Fprintf(s.output(), "Linear %ssolve %s due to %v iterations %d, relative residual %.3e\n",
-			s.label(), outcome, result.Reason, result.Iterations, result.RelativeResidual)
+		fmt.Fprintf(s.output(), "Linear %ssolve %s due to %v iterations %d, relative residual %.3e%s\n",
+			s.label(), outcome, result.Reason, result.Iterations, result.RelativeResidual, result.otherNorm())
 	}
 	if s.config.View {
 		fmt.Fprint(s.output(), s)
 	}
+	if result.Reason == PreconditionerFailed {
+		return nil
+	}
+	return s.showSpectrum()
 }
 
 // String describes the solver, as -ksp_view prints it.
@@ -51,15 +56,24 @@ func (s *Solver[T]) String() string {
 	if c.NonzeroGuess {
 		guess = "x"
 	}
+	if s.plan.left {
+		method += ", preconditioned on the left"
+	} else if s.plan.sided {
+		method += ", preconditioned on the right"
+	}
+	matrix := s.matrix.String()
+	if P := s.pc.Matrix(); P != s.pc.Operator() {
+		matrix += "\nthe preconditioner's is " + P.String()
+	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "KSP %sObject\n", s.label())
 	for _, line := range [...][2]string{
 		{"method", method},
-		{"converged", fmt.Sprintf("recomputed ‖b − Ax‖ ≤ max(%g·‖b‖, %g)", c.RTol, c.ATol)},
+		{"converged", s.plan.norm.test(c.RTol, c.ATol)},
 		{"gives up", fmt.Sprintf("after %d iterations, or growth by %g", c.MaxIterations, c.DivTol)},
-		{"starts from", guess},
+		{"starts from", guess + c.Guess.describe()},
 		{"preconditioner", s.pc.String()},
-		{"matrix", s.matrix.String()},
+		{"matrix", matrix},
 	} {
 		fmt.Fprintf(&text, "  %-16s%s\n", line[0], strings.ReplaceAll(line[1], "\n", "\n    "))
 	}

@@ -39,6 +39,7 @@ type Nesting[T vec.Number] interface{ Nest(Nester[T]) }
 
 // SetNester lets M hold solvers. Package ksp, which this one does not import, calls it.
 func (M *PC[T]) SetNester(nester Nester[T]) {
+	M.nester = nester
 	if nesting, ok := M.ops.(Nesting[T]); ok {
 		nesting.Nest(nester)
 	}

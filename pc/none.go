@@ -18,3 +18,5 @@ func (none[T]) Apply(z, r *vec.Vec[T]) error {
 	z.Copy(r)
 	return nil
 }
+
+func (n none[T]) ApplyAdjoint(z, r *vec.Vec[T]) error { return n.Apply(z, r) }

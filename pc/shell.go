@@ -12,6 +12,8 @@ type Shell[T vec.Number] struct {
 	SetUp func(A *mat.Mat[T]) error
 	// Apply sets z = M⁻¹r. Its error sticks to the queue.
 	Apply func(z, r *vec.Vec[T]) error
+	// ApplyAdjoint, which may be nil, sets z = M⁻ᴴr for bicg and transposed solves.
+	ApplyAdjoint func(z, r *vec.Vec[T]) error
 }
 
 // SetShell gives the functions of [TypeShell], and selects that type unless another was chosen.
@@ -20,6 +22,12 @@ func (M *PC[T]) SetShell(functions Shell[T]) {
 		M.matrix.Queue().Fail(M.Close())
 		M.typeName, M.ops = TypeShell, shell[T]{functions}
 	}
+}
+
+// Shell returns the functions that [PC.SetShell] gave, if they are in use.
+func (M *PC[T]) Shell() (functions Shell[T], ok bool) {
+	s, ok := M.ops.(shell[T])
+	return s.functions, ok && s.functions.Apply != nil
 }
 
 type shell[T vec.Number] struct{ functions Shell[T] }
@@ -37,3 +45,12 @@ func (s shell[T]) SetUp(A *mat.Mat[T]) error {
 }
 
 func (s shell[T]) Apply(z, r *vec.Vec[T]) error { return s.functions.Apply(z, r) }
+
+func (s shell[T]) SetUpAdjoint() error {
+	if s.functions.ApplyAdjoint == nil {
+		return fault.Errorf("%w for its adjoint: set ApplyAdjoint", ErrNoShell)
+	}
+	return nil
+}
+
+func (s shell[T]) ApplyAdjoint(z, r *vec.Vec[T]) error { return s.functions.ApplyAdjoint(z, r) }

@@ -49,7 +49,20 @@ func (s *Scalars[T]) Inner(t *Scalars[T]) Expr[T] {
 	if s.Len() != t.Len() {
 		panic(fmt.Sprintf("vec.Scalars.Inner: lengths %d and %d", s.Len(), t.Len()))
 	}
+	if s.Len() == 0 {
+		return Const[T](0)
+	}
 	return Expr[T]{&fuse.Expr{Operator: fuse.Inner, U: s.array.Span(), V: t.array.Span()}}
+}
+
+// Add adds t[j] to each s[j]. The two may not overlap.
+func (s *Scalars[T]) Add(t *Scalars[T]) {
+	if s.Len() != t.Len() || s.array.Overlaps(t.array) {
+		panic(fmt.Sprintf("vec.Scalars.Add: lengths %d and %d, or an overlap", s.Len(), t.Len()))
+	}
+	if s.Len() > 0 {
+		s.store(fuse.Op{Code: fuse.AddAll, A: &fuse.Expr{Operator: fuse.Load, U: t.array.Span()}})
+	}
 }
 
 // SetAt sets the scalar whose index is i modulo the length. i must be a whole number, at least 0.

@@ -129,6 +129,10 @@ func (h *Host) finish(p *Pass, onDevice bool) {
 			out[0] = v.eval(op.A)
 		case AssignAt:
 			out[uint64(real(v.eval(op.B)))%uint64(len(out))] = v.eval(op.A)
+		case AddAll:
+			for j, term := range view[complex128](op.A.U, onDevice) {
+				out[j] += term
+			}
 		case Require:
 			if holds := real(v.eval(op.A)) < real(v.eval(op.B)); !holds {
 				view[complex128](p.Gate.Flag, onDevice)[0] = complex(float64(op.Reason), 0)

@@ -75,6 +75,7 @@ const (
 
 	Assign   // Scalars[0] = A
 	AssignAt // Scalars[B mod len(Scalars)] = A
+	AddAll   // Scalars[j] += U[j], where A is the Load of a whole range U
 	Require  // unless Re A < Re B, close the gate with Reason
 )
 
@@ -170,7 +171,7 @@ func (op *Op) AppendUses(uses []Use) []Use {
 	case MultiAXPY:
 		add(op.Scalars, coefficient)
 		add(op.Dst, elementIn)
-	case AssignAt:
+	case AssignAt, AddAll:
 		add(op.Scalars, scalarIn)
 	default:
 		add(op.X, elementIn)

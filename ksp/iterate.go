@@ -1,0 +1,50 @@
+package ksp
+
+import (
+	"cmp"
+
+	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/vec"
+)
+
+// iterate is the solve of a nested solver: it moves x towards A⁻¹b, from zero or from x, until the
+// method's own estimate has fallen by the tolerance. It checks nothing, and a miss is no error.
+func (s *Solver[T]) iterate(x, b *vec.Vec[T], fromZero bool) error {
+	defer s.queue.Hold()()
+	if s.runner == nil {
+		if err := s.SetUp(); err != nil {
+			return err
+		}
+	}
+	s.runner.dropStalePrograms()
+	r, left, first := s.runner, s.config.MaxIterations, 0.0
+	s.history = s.history[:0]
+	for runs, ended := 0, restart; ended == restart; runs++ {
+		if fromZero && runs == 0 {
+			x.Zero()
+			r.R.Copy(b)
+		} else {
+			s.matrix.Residual(r.R, x, b)
+		}
+		length, err := r.R.Norm(vec.Two)
+		next, primeErr := r.prime(length)
+		norm := next.norm * next.scale
+		if first = cmp.Or(first, norm); runs == 0 {
+			s.note(norm)
+		}
+		target := num.KindOf[T]().Epsilon() * first
+		if s.plan.norm != NormNone {
+			target = max(target, s.config.RTol*first, s.config.ATol)
+		}
+		if err = cmp.Or(err, primeErr); err != nil || norm <= target || left == 0 {
+			return err
+		}
+		var steps int
+		ended, steps, err = r.run(s.context(), bounds{next, norm, target, s.config.DivTol * first, left, runs}, s.note)
+		if left -= steps; err != nil {
+			return err
+		}
+		x.AXPY(r.scale, r.X)
+	}
+	return nil
+}
