@@ -136,3 +136,32 @@ func (t Triangle) rowsOf(j, n int) (lo, hi int) {
 	}
 	return 0, j + 1
 }
+
+// SubtractColumns sets y −= A·x for a column-major A. It skips Mul's planning, so it suits a few columns.
+func SubtractColumns[T num.Number](y []T, A *Matrix[T], x []T) {
+	if A.isEmpty() {
+		return
+	}
+	_, _, _ = A.ref(A.Rows-1, A.Cols-1), y[A.Rows-1], x[A.Cols-1]
+	set := simd.BestGemmSet()
+	tileRows, _ := simd.GemmTile[T](set)
+	simd.Gemm(set, &simd.GemmBlock[T]{
+		M: A.Rows, N: 1, K: A.Cols, C: &y[0], A: &A.Data[0], AStep: A.ColStride, APanel: tileRows, B: &x[0], BStep: 1, Alpha: -1, Beta: 1,
+	})
+}
+
+// SubtractDots is SubtractColumns for y −= op(A)·x, with an op that transposes.
+func SubtractDots[T num.Number](y []T, A *Matrix[T], op Op, x []T) {
+	var buffer [8]T
+	var conj simd.GemmConj
+	if op.conjugates() {
+		conj = simd.GemmConjA
+	}
+	for j := 0; j < A.Cols && A.Rows > 0; j += len(buffer) {
+		sums := buffer[:min(len(buffer), A.Cols-j)]
+		simd.GemmDots(simd.BestGemmSet(), sums, A.Data[j*A.ColStride:], A.ColStride, x[:A.Rows], conj)
+		for i, sum := range sums {
+			y[j+i] -= sum
+		}
+	}
+}

@@ -3,6 +3,7 @@ package frontal
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/ordering"
@@ -15,21 +16,31 @@ import (
 type analysis struct {
 	tree     *Tree
 	ordering ordering.Method
+	position []int32   // of the symmetric methods: that of each row
 	colScale []float64 // of LU, from the matching
 	stairs   *stairs   // of QR
 }
 
-func analyse[T num.Number](pool *par.Pool, a *sparse.CSR[T], method Method, order ordering.Method) (*analysis, error) {
+// analyse leaves out of the tree what only a device needs, unless it is to be complete.
+func analyse[T num.Number](pool *par.Pool, a *sparse.CSR[T], method Method, order ordering.Method, complete bool) (*analysis, error) {
+	if err := checkFinite(a); err != nil {
+		return nil, err
+	}
 	switch method {
 	case LU:
-		return analyseLU(pool, a, order)
+		s, err := analyseLU(pool, a, order)
+		if err == nil && complete {
+			s.tree.findPlaces(pool)
+		}
+		return s, err
 	case QR:
 		return analyseQR(pool, a.Cols, a.RowStart, a.ColIndex, order), nil
 	}
 	s, g := new(analysis), ordering.SymmetricGraph(pool, a.Rows, a.RowStart, a.ColIndex)
 	var perm []int32
 	var tied []bool
-	if method == Cholesky || hasFullDiagonal(a) {
+	full, positive := inspectDiagonal(pool, a)
+	if method == Cholesky || full {
 		perm, s.ordering = ordering.Order(pool, g, order)
 	} else {
 		m, err := matchLargest(a)
@@ -38,9 +49,14 @@ func analyse[T num.Number](pool *par.Pool, a *sparse.CSR[T], method Method, orde
 		}
 		perm, tied, s.ordering = orderPairs(pool, g, m.pairs(), order)
 	}
-	s.tree = newTree(g, perm, tied)
-	s.tree.Row = s.tree.Col
-	s.tree.mapEntries(a.RowStart, a.ColIndex, true)
+	s.tree = newTree(pool, g, perm, tied)
+	s.tree.Row, s.position = s.tree.Col, inverse(s.tree.Col)
+	if complete {
+		s.tree.findPlaces(pool)
+		s.tree.mapEntries(pool, a.RowStart, a.ColIndex, true)
+	} else if positive && method != LDL { // pivoting would rather have the whole front to choose from
+		s.tree = s.tree.narrowed()
+	}
 	return s, nil
 }
 
@@ -51,13 +67,19 @@ func diagonalOf[T num.Number](a *sparse.CSR[T], i int) T {
 	return 0
 }
 
-func hasFullDiagonal[T num.Number](a *sparse.CSR[T]) bool {
-	for i := range a.Rows {
-		if diagonalOf(a, i) == 0 {
-			return false
+// inspectDiagonal reports whether no entry of the diagonal is zero, and whether all are positive.
+func inspectDiagonal[T num.Number](pool *par.Pool, a *sparse.CSR[T]) (full, positive bool) {
+	var zero, other atomic.Bool
+	pool.Ranges(a.Rows, rowGrain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if d := diagonalOf(a, i); d == 0 {
+				zero.Store(true)
+			} else if num.Real(d) <= 0 {
+				other.Store(true)
+			}
 		}
-	}
-	return true
+	})
+	return !zero.Load(), !zero.Load() && !other.Load()
 }
 
 // analyseLU moves large entries to the diagonal by exchanging rows, and orders the pattern of that
@@ -84,7 +106,7 @@ func analyseLU[T num.Number](pool *par.Pool, a *sparse.CSR[T], order ordering.Me
 	} else {
 		perm, s.ordering = ordering.Order(pool, g, order)
 	}
-	s.tree = newTree(g, perm, nil)
+	s.tree = newTree(pool, g, perm, nil)
 	s.tree.Row = make([]int32, n)
 	top := math.Inf(-1)
 	for p, j := range s.tree.Col {
@@ -93,7 +115,7 @@ func analyseLU[T num.Number](pool *par.Pool, a *sparse.CSR[T], order ordering.Me
 	for j, dual := range m.colDual {
 		s.colScale[j] = math.Ldexp(1, int(max(math.Round(dual-top), -60))) // so that single precision has room left
 	}
-	s.tree.mapEntries(a.RowStart, a.ColIndex, false)
+	s.tree.mapEntries(pool, a.RowStart, a.ColIndex, false)
 	return s, nil
 }
 
@@ -154,7 +176,3 @@ func orderPairs(pool *par.Pool, g ordering.Graph, partner []int32, order orderin
 	}
 	return perm, tied, used
 }
-
-// completeTree adds what a multifrontal numeric phase needs of the tree: Place and the entries. The
-// pattern is the one that was analysed.
-func (s *analysis) completeTree(pool *par.Pool, start, index []int32) {}

@@ -1,145 +1,241 @@
 package frontal
 
 import (
+	"slices"
+
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
+	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
-// open gives a front its fully summed rows and columns, filled with zeros, and returns how many of
-// them its children have delayed. Without any, it lies where the analysis has planned.
-func (f *Factors[T]) open(index int) (delayed int) {
-	t, n := f.tree, &f.fronts[index]
-	first, own, border := int(t.First[index]), t.pivots(index), len(t.border(index))
-	for _, child := range t.children(index) {
-		delayed += f.fronts[child].delayedPanel.Cols
-	}
-	summed := own + delayed
-	size, storage := f.frontSize(summed, border), f.storage[f.storageStart[index]:f.storageStart[index+1]]
-	*n = front[T]{rows: f.positions[first:first], cols: f.positions[t.Order()+first:][:0]}
-	if delayed > 0 {
-		storage, n.rows, n.cols = make([]T, size), make([]int32, 0, summed), make([]int32, 0, summed)
-	} else {
-		clear(storage)
-	}
-	for _, child := range t.children(index) {
-		c := &f.fronts[child]
-		n.rows, n.cols = append(n.rows, c.rows[c.panel.Cols:]...), append(n.cols, c.cols[c.panel.Cols:]...)
-	}
-	for p := range int32(own) {
-		n.rows, n.cols = append(n.rows, int32(first)+p), append(n.cols, int32(first)+p)
-	}
-	panelSize := (summed + border) * summed
-	n.panel = dense.ColMajor(storage[:panelSize], summed+border, summed)
-	if f.method == LU {
-		n.right = dense.ColMajor(storage[panelSize:], border, summed)
-	} else {
-		n.cols = n.rows
-	}
-	return delayed
+// sources lists for each front the earlier ones whose borders meet its pivots, ascending. A front takes
+// their updates straight from their factors, so no Schur complement is ever stored.
+type sources struct {
+	start []int32
+	list  []source
+	work  []float32 // multiply-adds of each front, its updates included
 }
 
-// frontSize returns the entries that a front's factors take.
-func (f *Factors[T]) frontSize(summed, border int) int {
-	if f.asked == LU {
-		return summed * (summed + 2*border)
+// A source's border meets the pivots in [from, to).
+type source struct{ front, from, to int32 }
+
+// The overheads of a front and of an update, as the multiply-adds that take as long, and that of each
+// entry of an update.
+const frontCost, updateCost, entryCost = 20_000, 3000, 20
+
+func findSources(t *Tree) *sources {
+	frontOf := make([]int32, t.Order())
+	for f := range t.Fronts() {
+		for p := t.First[f]; p < t.First[f+1]; p++ {
+			frontOf[p] = int32(f)
+		}
 	}
-	return summed * (summed + border)
+	each := func(visit func(target int32, s source)) {
+		for f := range t.Fronts() {
+			for border, from := t.border(f), 0; from < len(border); {
+				target, to := frontOf[border[from]], from+1
+				for end := t.First[target+1]; to < len(border) && border[to] < end; {
+					to++
+				}
+				visit(target, source{int32(f), int32(from), int32(to)})
+				from = to
+			}
+		}
+	}
+	s := &sources{start: make([]int32, t.Fronts()+1), work: make([]float32, t.Fronts())}
+	next := s.start[1:]
+	each(func(target int32, _ source) { next[target]++ })
+	s.list = make([]source, accumulate(next))
+	each(func(target int32, from source) {
+		s.list[next[target]] = from
+		next[target]++
+		cols, rows := float32(from.to-from.from), float32(len(t.border(int(from.front)))-int(from.from))
+		s.work[target] += updateCost + cols*(rows-cols/2)*float32(t.pivots(int(from.front))+entryCost)
+	})
+	for f := range s.work {
+		k, b := float32(t.pivots(f)), float32(len(t.border(f)))
+		s.work[f] += frontCost + k*k*(k/6+b/2) + entryCost*k*(k+b)
+	}
+	return s
 }
 
-// addEntries puts the scaled entries of the matrix into the fully summed part of a front.
-func (f *Factors[T]) addEntries(index, delayed int, values []T) {
-	t, n := f.tree, &f.fronts[index]
-	first, own := int(t.First[index]), t.pivots(index)
-	for j := range own {
-		p, target := first+j, column(&n.panel, delayed+j)[delayed:]
+// An assembly fills the fully summed part of a front.
+type assembly[T num.Number] struct {
+	f                   *Factors[T]
+	front               *front[T]
+	index, own, delayed int
+	place               []int32 // of each position of the front, as if nothing had been delayed
+}
+
+// assemble makes space.front the sum of the matrix's entries, of what the children have delayed, and of
+// the updates of all earlier fronts.
+func (f *Factors[T]) assemble(pool *par.Pool, space *workspace[T], index int, a *sparse.CSR[T]) {
+	t, n := f.tree, &space.front
+	space.place = resize(space.place, t.Order())
+	t.notePlaces(index, space.place)
+	s := assembly[T]{f, n, index, t.pivots(index), f.open(n, index), space.place}
+	height := n.panel.Rows - s.delayed
+	if pool.Workers() == 1 || f.sources.work[index] < leastSharedWork {
+		s.addEntries(a, 0, s.own)
+		s.addUpdates(space, 0, height, 0, s.own)
+	} else {
+		s.share(pool, a, height)
+	}
+	if s.delayed > 0 {
+		s.addDelayed(space)
+	}
+}
+
+// share cuts the front into a few tiles for each worker, as near to square as it allows.
+func (s assembly[T]) share(pool *par.Pool, a *sparse.CSR[T], height int) {
+	const entryGrain, leastSide = 16, 96
+	pool.Ranges(s.own, entryGrain, func(lo, hi int) { s.addEntries(a, lo, hi) })
+	down, across := 1, 1
+	for down*across < 3*pool.Workers() && max(height/down, s.own/across) >= 2*leastSide {
+		if height/down >= s.own/across {
+			down++
+		} else {
+			across++
+		}
+	}
+	pool.For(down*across, func(worker, tile int) {
+		i, j := tile%down, tile/down
+		s.addUpdates(&s.f.spaces[worker], height*i/down, height*(i+1)/down, s.own*j/across, s.own*(j+1)/across)
+	})
+}
+
+// addEntries clears the rows and columns of the own pivots [lo, hi), and puts the scaled matrix there.
+func (s *assembly[T]) addEntries(a *sparse.CSR[T], lo, hi int) {
+	f, t, n := s.f, s.f.tree, s.front
+	for j := lo; j < hi; j++ {
+		p, target := t.First[s.index]+int32(j), column(&n.panel, s.delayed+j)[s.delayed:]
+		if f.method != LU {
+			clear(target)
+			i, scale := t.Col[p], f.colScale[p]
+			values := a.Values[a.RowStart[i]:a.RowStart[i+1]]
+			for k, col := range a.ColIndex[a.RowStart[i]:a.RowStart[i+1]] {
+				if q := f.position[col]; q >= p {
+					target[s.place[q]] = mirrored(values[k], f.mirror) * scale * f.colScale[q]
+				}
+			}
+			continue
+		}
+		across := column(&n.right, s.delayed+j)
+		clear(target[j:])
+		clear(across)
+		for k := j + 1; k < s.own; k++ {
+			n.panel.Set(s.delayed+j, s.delayed+k, 0)
+		}
 		for _, entry := range t.Entries[t.EntryStart[p]:t.EntryStart[p+1]] {
-			v, place := values[entry.Source], int(entry.Place)
+			v, place := a.Values[entry.Source], int(entry.Place)
 			if place >= 0 {
-				target[place] = v * f.colScale[p] * f.rowScale[t.position(index, place)]
+				target[place] = v * f.colScale[p] * f.rowScale[t.position(s.index, place)]
 				continue
 			}
 			place = ^place
-			if v = v * f.colScale[t.position(index, place)] * f.rowScale[p]; place < own {
-				column(&n.panel, delayed+place)[delayed+j] = v
+			if v = v * f.colScale[t.position(s.index, place)] * f.rowScale[p]; place < s.own {
+				n.panel.Set(s.delayed+j, s.delayed+place, v)
 			} else {
-				column(&n.right, delayed+j)[place-own] = v
+				across[place-s.own] = v
 			}
 		}
 	}
 }
 
-// addDelayed puts the rows and columns that a child has delayed into a front, from index at.
-func (n *front[T]) addDelayed(child *front[T], places []int32, at, delayed int) {
-	count, summed := child.delayedPanel.Cols, n.panel.Cols
-	for j := range count {
-		source, target := column(&child.delayedPanel, j), column(&n.panel, at+j)
-		copy(target[at:], source[:count])
-		scatterAdd(target[delayed:], places, 0, source[count:])
-		for i, v := range column(&child.delayedRight, j) {
-			if place := delayed + int(places[i]); place < summed {
-				column(&n.panel, place)[at+j] = v
-			} else {
-				column(&n.right, at+j)[place-summed] = v
+// addUpdates applies every source to the places [top, bottom) of the own pivots [left, right): to their
+// columns and, for LU, to their rows.
+func (s *assembly[T]) addUpdates(space *workspace[T], top, bottom, left, right int) {
+	f, t, n := s.f, s.f.tree, s.front
+	whole := bottom-top == n.panel.Rows-s.delayed && right-left == s.own
+	// within returns which of some ascending positions have the places [lo, hi).
+	within := func(positions []int32, lo, hi int) (from, to int) {
+		byPlace := func(p int32, place int) int { return int(s.place[p]) - place }
+		from, _ = slices.BinarySearchFunc(positions, lo, byPlace)
+		to, _ = slices.BinarySearchFunc(positions, hi, byPlace)
+		return from, to
+	}
+	for _, from := range f.sources.list[f.sources.start[s.index]:f.sources.start[s.index+1]] {
+		positions, met := t.border(int(from.front))[from.from:], int(from.to-from.from)
+		i0, i1, j0, j1 := 0, len(positions), 0, met
+		if !whole {
+			if j0, j1 = within(positions[:met], left, right); j0 == j1 {
+				continue
+			}
+			i0, i1 = within(positions, top, bottom)
+		}
+		if f.method != LU {
+			i0 = max(i0, j0)
+		}
+		d := &space.source
+		if f.view(d, int(from.front)); i0 >= i1 || d.panel.Cols == 0 {
+			continue
+		}
+		space.rows, space.cols = s.places(space.rows, positions[i0:i1], s.delayed), s.places(space.cols, positions[j0:j1], s.delayed)
+		C := dense.Scatter[T]{Matrix: &n.panel, Rows: space.rows, Cols: space.cols, Lower: f.method != LU}
+		L := lastRows(&d.panel, len(positions), i0, i1)
+		if f.method != LU {
+			W := lastRows(&d.panel, len(positions), j0, j1)
+			if f.method == LDL {
+				W = d.timesD(&space.scratch, W, f.mirror)
+			}
+			dense.SubtractScattered(&C, &L, &W, f.mirror)
+			continue
+		}
+		U := lastRows(&d.right, len(positions), j0, j1)
+		dense.SubtractScattered(&C, &L, &U, dense.Transpose)
+		if i0 = max(i0, met); i0 < i1 {
+			C.Matrix, C.Rows = &n.right, s.places(space.rows, positions[i0:i1], -s.own)
+			U, L = lastRows(&d.right, len(positions), i0, i1), lastRows(&d.panel, len(positions), j0, j1)
+			dense.SubtractScattered(&C, &U, &L, dense.Transpose)
+		}
+	}
+}
+
+// places returns the places of some positions plus a shift, in the memory of dst.
+func (s *assembly[T]) places(dst, positions []int32, shift int) []int32 {
+	dst = resize(dst, len(positions))
+	for i, p := range positions {
+		dst[i] = s.place[p] + int32(shift)
+	}
+	return dst
+}
+
+// lastRows returns the rows [lo, hi) among the last count of a.
+func lastRows[T num.Number](a *dense.Matrix[T], count, lo, hi int) dense.Matrix[T] {
+	return dense.Matrix[T]{Data: a.Data[a.Rows-count+lo:], Rows: hi - lo, Cols: a.Cols, RowStride: 1, ColStride: a.ColStride}
+}
+
+// addDelayed puts the rows and columns that the children have delayed before the front's own.
+func (s *assembly[T]) addDelayed(space *workspace[T]) {
+	n, at := s.front, 0
+	for _, c := range s.f.tree.children(s.index) {
+		child := s.f.altered[c]
+		if child == nil {
+			continue
+		}
+		space.rows = s.places(space.rows, s.f.tree.border(int(c)), s.delayed)
+		count, summed := child.delayedPanel.Cols, n.panel.Cols
+		for j := range count {
+			source, target := column(&child.delayedPanel, j), column(&n.panel, at+j)
+			copy(target[at:], source[:count])
+			scatterAdd(target, space.rows, source[count:])
+			for i, v := range column(&child.delayedRight, j) {
+				if place := int(space.rows[i]); place < summed {
+					column(&n.panel, place)[at+j] = v
+				} else {
+					column(&n.right, at+j)[place-summed] = v
+				}
 			}
 		}
+		at += count
+		child.delayedPanel, child.delayedRight = dense.Matrix[T]{}, dense.Matrix[T]{}
 	}
 }
 
-// addToSummed adds the part of a child's update that falls into the fully summed rows and columns.
-// The first split of its places do.
-func (n *front[T]) addToSummed(pool *par.Pool, u *update[T], places []int32, split, delayed int) {
-	overColumns(pool, 0, split, u.order, func(lo, hi int) {
-		for j := lo; j < hi; j++ {
-			first := u.firstRow(j, 0)
-			scatterAdd(column(&n.panel, delayed+int(places[j]))[delayed:], places[first:], 0, u.column(j)[first:])
-		}
-	})
-	if u.lower || split == 0 {
-		return
-	}
-	own := n.panel.Cols - delayed
-	overColumns(pool, split, u.order, split, func(lo, hi int) {
-		for j := lo; j < hi; j++ {
-			row, stride := n.right.Data[int(places[j])-own:], n.right.ColStride
-			for i, v := range u.column(j)[:split] {
-				row[(delayed+int(places[i]))*stride] += v
-			}
-		}
-	})
-}
-
-// addToUpdate adds the rest of a child's update to that of a front with so many pivots of its own.
-func (n *front[T]) addToUpdate(pool *par.Pool, u *update[T], places []int32, split, own int) {
-	overColumns(pool, split, u.order, u.order-split, func(lo, hi int) {
-		for j := lo; j < hi; j++ {
-			first := u.firstRow(j, split)
-			scatterAdd(n.update.column(int(places[j])-own), places[first:], own, u.column(j)[first:])
-		}
-	})
-}
-
-// firstRow returns where column j starts, in the trailing block that starts at corner.
-func (u *update[T]) firstRow(j, corner int) int {
-	if u.lower {
-		return j
-	}
-	return corner
-}
-
-// overColumns covers the columns [lo, hi), on several workers if they are long and many.
-func overColumns(pool *par.Pool, lo, hi, height int, body func(lo, hi int)) {
-	const grain = 32
-	if pool == nil || (hi-lo)*height < 1<<16 {
-		body(lo, hi)
-		return
-	}
-	pool.Ranges(hi-lo, grain, func(from, to int) { body(lo+from, lo+to) })
-}
-
-func scatterAdd[T num.Number](dst []T, places []int32, base int, src []T) {
+func scatterAdd[T num.Number](dst []T, places []int32, src []T) {
 	src = src[:len(places)]
 	for i, place := range places {
-		dst[int(place)-base] += src[i]
+		dst[place] += src[i]
 	}
 }

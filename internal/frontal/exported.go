@@ -22,10 +22,7 @@ const (
 
 // Analyse orders a matrix for a method.
 func Analyse[T num.Number](pool *par.Pool, a *sparse.CSR[T], method Method, order ordering.Method) (*Analysis, error) {
-	if err := checkFinite(a); err != nil {
-		return nil, err
-	}
-	return analyse(pool, a, method, order)
+	return analyse(pool, a, method, order, true)
 }
 
 // Tree returns the assembly tree.

@@ -1,13 +1,11 @@
-// Package frontal factors sparse matrices on the host by the multifrontal method: Cholesky, LDL, LU
-// and QR, on one kind of [Tree] and one traversal of it. Matrices are canonical compressed rows.
+// Package frontal factors sparse matrices on the host, front by front: Cholesky, LDL, LU and QR, on
+// one kind of [Tree] and one traversal of it. Matrices are canonical compressed rows.
 // Results have the same bits for every size of pool.
 package frontal
 
 import (
 	"cmp"
 	"errors"
-	"math"
-	"slices"
 
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
@@ -35,70 +33,76 @@ type Factors[T num.Number] struct {
 	mirror        dense.Op // Adjoint for a Hermitian matrix, and otherwise Transpose
 	zeroPivot     float64
 
+	basic bool // QR drops dependent columns
+
 	rowScale, colScale []T // by position
-	fronts             []front[T]
 	storage            []T
 	storageStart       []int
-	positions          []int32 // the rows and then the columns of the fronts without delays
-	largestFront       int
-	vectors            []T // scratch for solves
+	rows, cols         []int32     // by position, those of the fronts
+	coupling           []T         // by position, that of LDL's fronts
+	altered            []*front[T] // a front that is not as the analysis has planned it, or nil
+	vectors, aside     []T         // scratch for solves
 
+	sources  *sources
 	schedule *schedule
-	workers  int
+	sweeps   *sweeps
+	spaces   []workspace[T]
 }
 
-// A workspace is the memory of one worker, for one factorization.
+// A workspace is the memory of one worker.
 type workspace[T num.Number] struct {
-	stacks  [2][]T
-	scratch []T
+	front, source     front[T]
+	place, rows, cols []int32
+	scratch           []T
+	local             dense.Matrix[T] // in a solve, the rows that a front touches
+	_                 [64]byte        // keeps workers off each other's cache lines
 }
 
 // newFactors plans the numeric phase, and refuses it if it needs too much memory.
 func newFactors[T num.Number](pool *par.Pool, s *analysis, config Config) (*Factors[T], error) {
 	t, kind := s.tree, num.KindOf[T]()
-	f := &Factors[T]{analysis: s, asked: config.Method, storageStart: make([]int, t.Fronts()+1)}
-	// The last pivot of a singular matrix gathers the rounding errors of all others. Single precision
-	// has no digits to spare for that.
-	noise := 32.0
-	if !kind.IsSingle() {
-		noise = max(noise, 8*math.Sqrt(float64(t.Order())))
+	f := &Factors[T]{
+		analysis: s, asked: config.Method, zeroPivot: config.PivotFloor(kind, t.Order()),
+		basic: config.BasicSolution && config.Method == QR, storageStart: make([]int, t.Fronts()+1),
 	}
-	f.zeroPivot = max(0, cmp.Or(config.ZeroPivot, noise*kind.Epsilon()))
+	if f.basic && config.ZeroPivot == 0 {
+		f.zeroPivot = max(f.zeroPivot, rankTolerance(kind, len(t.Row), len(t.Col)))
+	}
 	for i := range t.Fronts() {
 		own, border := t.pivots(i), len(t.border(i))
 		size := f.frontSize(own, border)
 		if f.asked == QR {
-			size = (len(s.stairs.rows(i)) + 1) * (own + border)
+			size = (s.stairs.start[i+1] - s.stairs.start[i] + 1) * (own + border)
 		}
 		f.storageStart[i+1] = f.storageStart[i] + size
-	}
-	f.plan(pool)
-	entries := f.storageStart[t.Fronts()] + f.schedule.handedUp
-	for worker := range f.workers {
-		entries += f.schedule.stackSize(worker, 0) + f.schedule.stackSize(worker, 1)
 	}
 	limit := config.MaxBytes
 	if limit == 0 {
 		limit = machineMemory()
 	}
-	if needed := entries * kind.Size(); needed > limit {
+	if needed := f.storageStart[t.Fronts()] * kind.Size(); needed > limit {
 		return nil, fault.Trace(&SizeError{needed, limit})
 	}
+	if f.asked != QR {
+		f.sources = findSources(t)
+	}
+	f.plan(pool)
 	return f, nil
 }
 
+// plan shares the tree among the workers of pool, unless that is done.
 func (f *Factors[T]) plan(pool *par.Pool) {
-	if f.workers != pool.Workers() {
-		f.workers = pool.Workers()
-		f.schedule = newSchedule(f.tree, f.workers, f.updateSize)
+	t, workers := f.tree, pool.Workers()
+	if len(f.spaces) == workers {
+		return
 	}
-}
-
-func (f *Factors[T]) updateSize(border int) int {
-	if f.asked == QR { // its update stays in the front, above the reflectors
-		return 0
-	}
-	return updateSize(border, f.asked != LU)
+	f.spaces, f.sweeps = make([]workspace[T], workers), newSweeps(t, workers)
+	f.schedule = newSchedule(t, workers, func(i int) float64 {
+		if f.asked == QR {
+			return frontCost + float64(f.storageStart[i+1]-f.storageStart[i])*float64(t.pivots(i)+len(t.border(i))/4+entryCost)
+		}
+		return float64(f.sources.work[i])
+	})
 }
 
 // Factor factors a matrix of finite values, with the pattern that was analysed.
@@ -107,81 +111,55 @@ func (f *Factors[T]) Factor(pool *par.Pool, a *sparse.CSR[T]) (err error) {
 	switch f.asked {
 	case LU:
 		f.scaleLU(a)
-		return f.run(pool, a.Values)
+		return f.run(pool, a)
 	case QR:
 		return f.factorQR(pool, a)
 	}
-	if f.mirror, err = findMirror(a, f.asked != Cholesky); err != nil {
+	if f.mirror, err = findMirror(pool, a, f.asked != Cholesky); err != nil {
 		return err
 	}
 	if f.asked != LDL && f.mirror == dense.Adjoint {
-		if f.method, err = Cholesky, f.scaleDefinite(a); err == nil {
-			err = f.run(pool, a.Values)
+		if f.method, err = Cholesky, f.scaleDefinite(pool, a); err == nil {
+			err = f.run(pool, a)
 		}
 		if err == nil || f.asked == Cholesky {
 			return err
 		}
 	}
-	f.method = LDL
+	f.method, f.coupling = LDL, resize(f.coupling, a.Rows)
 	f.scaleIndefinite(a)
-	if err = f.run(pool, a.Values); errors.Is(err, dense.ErrSingular) {
+	if err = f.run(pool, a); errors.Is(err, dense.ErrSingular) {
 		return cmp.Or(checkPattern(a.Cols, a.RowStart, a.ColIndex, true), err)
 	}
 	return err
 }
 
 // run is the traversal that all methods share.
-func (f *Factors[T]) run(pool *par.Pool, values []T) error {
+func (f *Factors[T]) run(pool *par.Pool, a *sparse.CSR[T]) error {
 	t := f.tree
-	if f.plan(pool); f.fronts == nil {
-		f.fronts, f.positions = make([]front[T], t.Fronts()), make([]int32, 2*t.Order())
+	if f.plan(pool); f.altered == nil {
+		f.altered, f.rows = make([]*front[T], t.Fronts()), make([]int32, t.Order())
+		if f.cols = f.rows; f.asked == LU {
+			f.cols = make([]int32, t.Order())
+		}
 		f.storage = sparse.MakeLarge[T](f.storageStart[t.Fronts()])
 	}
-	spaces := make([]workspace[T], f.workers)
-	for worker := range spaces {
-		for side := range 2 {
-			spaces[worker].stacks[side] = sparse.MakeLarge[T](f.schedule.stackSize(worker, side))
-		}
-	}
-	err := f.schedule.climb(pool, func(worker, index int, pool *par.Pool) error {
+	clear(f.altered)
+	clear(f.spaces)
+	defer clear(f.spaces) // solves need far less
+	return f.schedule.climb(pool, func(pool *par.Pool, worker, index int) error {
 		if f.method == QR {
-			return f.reflect(pool, index, values)
+			return f.reflect(pool, &f.spaces[worker], index, a.Values)
 		}
-		return f.eliminate(pool, index, values, &spaces[worker])
+		f.assemble(pool, &f.spaces[worker], index, a)
+		return f.eliminate(pool, &f.spaces[worker], index)
 	})
-	f.largestFront = 0
-	for i := range f.fronts {
-		n := &f.fronts[i]
-		n.update, f.largestFront = update[T]{}, max(f.largestFront, n.panel.Rows, n.panel.Cols)
-	}
-	return err
 }
 
-// eliminate assembles a front and takes its pivots. The children's part in its update is added last,
-// so that the update is written by the product and never cleared.
-func (f *Factors[T]) eliminate(pool *par.Pool, index int, values []T, space *workspace[T]) error {
-	t, n := f.tree, &f.fronts[index]
-	own, border, delayed := t.pivots(index), len(t.border(index)), f.open(index)
-	f.addEntries(index, delayed, values)
-	split := func(places []int32) int {
-		count, _ := slices.BinarySearch(places, int32(own))
-		return count
-	}
-	at := 0
-	for _, c := range t.children(index) {
-		child, places := &f.fronts[c], t.places(int(c))
-		n.addDelayed(child, places, at, delayed)
-		at += child.delayedPanel.Cols
-		n.addToSummed(pool, &child.update, places, split(places), delayed)
-	}
-
-	n.update = update[T]{order: border, lower: f.method != LU}
-	if size, offset := f.updateSize(border), f.schedule.offset[index]; offset >= 0 {
-		n.update.data = space.stacks[t.Depth[index]&1][offset:][:size]
-	} else {
-		n.update.data = sparse.MakeLarge[T](size)
-	}
-	e, pivots := elimination[T]{front: n, pool: pool, zeroPivot: f.zeroPivot, scratch: &space.scratch}, 0
+// eliminate takes the pivots of the front that has been assembled.
+func (f *Factors[T]) eliminate(pool *par.Pool, space *workspace[T], index int) error {
+	t, n := f.tree, &space.front
+	e, summed, pivots := elimination[T]{front: n, pool: pool, zeroPivot: f.zeroPivot, scratch: &space.scratch}, n.panel.Cols, 0
 	switch f.method {
 	case LU:
 		pivots = e.lu()
@@ -193,15 +171,11 @@ func (f *Factors[T]) eliminate(pool *par.Pool, index int, values []T, space *wor
 	switch {
 	case e.fault != 0:
 		return failedAt(t.Col[e.failed], e.fault)
-	case pivots < own+delayed && t.Parent[index] < 0:
+	case pivots < summed && t.Parent[index] < 0:
 		return failedAt(t.Col[n.cols[pivots]], dense.ErrSingular)
-	}
-	n.keep(pivots, f.method == LU)
-
-	for _, c := range t.children(index) {
-		child, places := &f.fronts[c], t.places(int(c))
-		n.addToUpdate(pool, &child.update, places, split(places), own)
-		child.update, child.delayedPanel, child.delayedRight = update[T]{}, dense.Matrix[T]{}, dense.Matrix[T]{}
+	case pivots < summed || summed > t.pivots(index):
+		f.altered[index] = new(*n)
+		f.altered[index].keep(pivots, f.method == LU)
 	}
 	return nil
 }

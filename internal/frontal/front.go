@@ -5,7 +5,6 @@ import (
 
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/internal/par"
 	"github.com/tandem-linalg/tandem/internal/simd"
 )
 
@@ -13,7 +12,7 @@ import (
 // children could not eliminate, then its own. The others are its border.
 //
 //	┌ panel  rightᵀ ┐
-//	└ panel  update ┘
+//	└ panel         ┘
 //
 // The symmetric methods have no right, and use lower triangles alone.
 type front[T num.Number] struct {
@@ -23,63 +22,82 @@ type front[T num.Number] struct {
 	coupling     []T // of LDL: the entry of D below each pivot, which is not zero in a block of order 2
 
 	// What the parent has yet to absorb.
-	update                     update[T]
 	delayedPanel, delayedRight dense.Matrix[T]
+
+	// In QR, rows has all rows and lead the first column of each, and right the columns that were dropped.
+	lead []int32
 }
 
-// An update is a Schur complement, by columns. A lower one is cut into strips, each of which starts
-// at the diagonal, and so takes little more than half of the square.
-type update[T num.Number] struct {
-	data  []T
-	order int
-	lower bool
-}
-
-const stripWidth = 384
-
-// stripStart returns the entries of a lower update that lie before a strip.
-func stripStart(order, strip int) int {
-	return stripWidth * (strip*order - stripWidth*strip*(strip-1)/2)
-}
-
-func updateSize(order int, lower bool) int {
-	if !lower {
-		return order * order
-	}
-	rest := order % stripWidth
-	return stripStart(order, order/stripWidth) + rest*rest
-}
-
-// column returns column j, indexed by row. Only its part in the stored triangle may be used.
-func (u *update[T]) column(j int) []T {
-	if !u.lower || j < stripWidth {
-		return u.data[j*u.order:][:u.order]
-	}
-	first := j / stripWidth * stripWidth
-	return u.data[stripStart(u.order, j/stripWidth)+(j-first)*(u.order-first)-first:][:u.order]
-}
-
-// setLower sets a lower update to −L·op(W). rowsOfW returns some rows of W.
-func (u *update[T]) setLower(pool *par.Pool, L dense.Matrix[T], op dense.Op, rowsOfW func(first, count int) dense.Matrix[T]) {
-	if L.Cols == 0 {
-		clear(u.data)
+// view sets n to a front of the factors. Most lie where the analysis has planned, and need no record.
+func (f *Factors[T]) view(n *front[T], index int) {
+	if altered := f.altered[index]; altered != nil {
+		*n = *altered
 		return
 	}
-	for first := 0; first < u.order; first += stripWidth {
-		height := u.order - first
-		width := min(stripWidth, height)
-		strip := dense.ColMajor(u.data[stripStart(u.order, first/stripWidth):][:height*width], height, width)
-		subtractTrapezoid(pool, strip, L.Block(first, 0, height, L.Cols), rowsOfW(first, width), op, 0)
+	t := f.tree
+	first, end, storage := t.First[index], t.First[index+1], f.storage[f.storageStart[index]:f.storageStart[index+1]]
+	n.rows, n.cols = f.rows[first:end], f.cols[first:end]
+	switch f.method {
+	case QR:
+		lo, hi := f.stairs.start[index], f.stairs.start[index+1]
+		n.rows, n.lead = f.stairs.row[lo:hi], f.stairs.lead[lo:hi]
+		n.layOutQR(storage, t.pivots(index)+len(t.border(index)))
+		return
+	case LDL:
+		n.coupling = f.coupling[first:end]
+	}
+	n.layOut(storage, len(t.border(index)), f.method == LU)
+}
+
+// fronts yields each front in turn, in the same variable.
+func (f *Factors[T]) fronts(yield func(*front[T]) bool) {
+	var n front[T]
+	for index := range f.altered {
+		if f.view(&n, index); !yield(&n) {
+			return
+		}
 	}
 }
 
-// subtractTrapezoid sets C = βC − L·op(W) on and below the diagonal.
-func subtractTrapezoid[T num.Number](pool *par.Pool, C, L, W dense.Matrix[T], op dense.Op, beta T) {
-	n := C.Cols
-	dense.MulTriangle(pool, C.Block(0, 0, n, n), dense.Lower, -1, L.Block(0, 0, n, L.Cols), dense.Plain, W, op, beta)
-	if below := C.Rows - n; below > 0 {
-		dense.Mul(pool, C.Block(n, 0, below, n), -1, L.Block(n, 0, below, L.Cols), dense.Plain, W, op, beta)
+func (n *front[T]) layOut(storage []T, border int, hasRight bool) {
+	summed := len(n.cols)
+	if n.panel = dense.ColMajor(storage, summed+border, summed); hasRight {
+		n.right = dense.ColMajor(storage[(summed+border)*summed:], border, summed)
 	}
+}
+
+// frontSize returns the entries that a front's factors take.
+func (f *Factors[T]) frontSize(summed, border int) int {
+	if f.asked == LU {
+		return summed * (summed + 2*border)
+	}
+	return summed * (summed + border)
+}
+
+// open sets n to a front that is yet to be assembled, and returns how many rows and columns its children
+// have delayed. Those hold zeros.
+func (f *Factors[T]) open(n *front[T], index int) (delayed int) {
+	t := f.tree
+	f.view(n, index)
+	clear(n.coupling)
+	for i := range n.rows {
+		n.rows[i], n.cols[i] = t.First[index]+int32(i), t.First[index]+int32(i)
+	}
+	var rows, cols []int32
+	for _, c := range t.children(index) {
+		if child := f.altered[c]; child != nil {
+			rows, cols = append(rows, child.rows[child.panel.Cols:]...), append(cols, child.cols[child.panel.Cols:]...)
+		}
+	}
+	if len(rows) == 0 {
+		return 0
+	}
+	if n.rows, n.cols = append(rows, n.rows...), append(cols, n.cols...); f.method == LDL {
+		n.cols, n.coupling = n.rows, make([]T, len(n.rows))
+	}
+	border := len(t.border(index))
+	n.layOut(make([]T, f.frontSize(len(n.cols), border)), border, f.method == LU)
+	return len(rows)
 }
 
 // keep sets aside the rows and columns after the first pivots, for the parent.
@@ -89,10 +107,12 @@ func (n *front[T]) keep(pivots int, hasRight bool) {
 	if delayed == 0 {
 		return
 	}
-	n.delayedPanel = clone(panel.Block(pivots, pivots, m-pivots, delayed))
-	n.panel = dense.ColMajor(slices.Clone(panel.Data[:m*pivots]), m, pivots)
+	n.delayedPanel = panel.Block(pivots, pivots, m-pivots, delayed)
+	if n.panel.Cols = pivots; delayed > pivots/4 { // let go of the rest
+		n.panel = clone(n.panel)
+	}
 	if hasRight {
-		n.delayedRight = clone(right.Block(0, pivots, right.Rows, delayed))
+		n.delayedRight = right.Block(0, pivots, right.Rows, delayed)
 		n.right = newMatrix[T](m-pivots, pivots)
 		dense.Copy(nil, n.right.Block(0, 0, delayed, pivots), panel.Block(0, pivots, pivots, delayed).T(), false)
 		dense.Copy(nil, n.right.Block(delayed, 0, right.Rows, pivots), right.Block(0, 0, right.Rows, pivots), false)

@@ -45,7 +45,6 @@ func (e *elimination[T]) lu() (pivots int) {
 	}
 	border := m - summed
 	if pivots == 0 || border == 0 || e.fault != 0 {
-		clear(e.update.data)
 		return pivots
 	}
 	U := e.right.Block(0, 0, border, pivots)
@@ -55,7 +54,6 @@ func (e *elimination[T]) lu() (pivots int) {
 	if delayed := summed - pivots; delayed > 0 {
 		dense.Mul(e.pool, e.right.Block(0, pivots, border, delayed), -1, U, dense.Plain, e.panel.Block(pivots, 0, delayed, pivots), dense.Transpose, 1)
 	}
-	dense.Mul(e.pool, dense.ColMajor(e.update.data, border, border), -1, e.panel.Block(summed, 0, border, pivots), dense.Plain, U, dense.Transpose, 0)
 	return pivots
 }
 

@@ -11,8 +11,7 @@ import (
 
 // eachPivot visits the pivots of the scaled matrix.
 func (f *Factors[T]) eachPivot(visit PivotVisitor) {
-	for i := range f.fronts {
-		n := &f.fronts[i]
+	for n := range f.fronts {
 		for j := 0; j < n.panel.Cols; j++ {
 			switch d := column(&n.panel, j)[j]; {
 			case f.method == Cholesky:
@@ -29,14 +28,16 @@ func (f *Factors[T]) eachPivot(visit PivotVisitor) {
 
 // LogDet returns the determinant.
 func (f *Factors[T]) LogDet() dense.LogDet {
+	if f.rank() < f.tree.Order() {
+		return dense.LogDet{LogAbs: math.Inf(-1)}
+	}
 	det := dense.LogDet{Phase: 1}
 	colOf := make([]int32, f.tree.Order())
 	if f.method == QR {
 		f.determinantQR(&det, colOf)
 	} else {
 		f.eachPivot(func(d complex128, _ float64, _ int) { det.Multiply(d) })
-		for i := range f.fronts {
-			n := &f.fronts[i]
+		for n := range f.fronts {
 			for j := range n.panel.Cols {
 				colOf[f.tree.Row[n.rows[j]]] = f.tree.Col[n.cols[j]]
 			}
@@ -106,12 +107,11 @@ type Statistics struct {
 
 // Statistics describes f.
 func (f *Factors[T]) Statistics() Statistics {
-	s := Statistics{Method: f.method, Hermitian: f.mirror == dense.Adjoint, Ordering: f.ordering.String(), Fronts: len(f.fronts), Rank: f.tree.Order()}
-	for i := range f.fronts {
-		n := &f.fronts[i]
+	s := Statistics{Method: f.method, Hermitian: f.mirror == dense.Adjoint, Ordering: f.ordering.String(), Fronts: len(f.altered), Rank: f.rank()}
+	for n := range f.fronts {
 		k := n.panel.Cols
 		if f.method == QR {
-			own := f.tree.pivots(i)
+			own := len(n.live())
 			s.Entries += own*k - own*(own-1)/2
 			continue
 		}

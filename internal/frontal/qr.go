@@ -9,7 +9,6 @@ import (
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/internal/ordering"
 	"github.com/tandem-linalg/tandem/internal/par"
 	"github.com/tandem-linalg/tandem/internal/sparse"
 )
@@ -17,110 +16,25 @@ import (
 // qrBlock is how many reflectors are made and applied together.
 const qrBlock = 32
 
-// stairs lays out the rows of QR's fronts. A front stacks the matrix's rows that start in its pivots
-// and the triangles that its children leave, sorted by their first column, so that the reflectors
-// skip the zeros under the staircase. A row is known throughout by its position in Tree.Row.
-type stairs struct {
-	transposed bool    // the matrix is wide, and the factors are those of its transpose
-	firstRow   []int32 // front f brings in the rows [firstRow[f], firstRow[f+1])
-	start      []int
-	row, lead  []int32 // of each row of each front: its position, and the place of its first column
-	target     []int32 // where each front puts its own rows and then its children's, indexed as row is
+// rankTolerance is the length, in a matrix with columns of length 1, up to which what is left of a column
+// may be rounding (Davis, ACM TOMS 38, 2011). Missing a dependent column would spoil the whole solution.
+func rankTolerance(kind num.Kind, rows, cols int) float64 {
+	return min(20*float64(rows+cols)*kind.Epsilon(), math.Sqrt(kind.Epsilon()))
 }
 
-func (s *stairs) rows(f int) []int32 { return s.row[s.start[f]:s.start[f+1]] }
-
-// eachBlock calls visit for the blocks of reflectors of a front with so many columns: those in the
-// columns [j, j+width), which act on the rows [j, j+height).
-func (s *stairs) eachBlock(f, cols int, backward bool, visit func(j, height, width int)) {
-	lead := s.lead[s.start[f]:s.start[f+1]]
-	count := min(len(lead), cols)
-	blocks := (count + qrBlock - 1) / qrBlock
-	for b := range blocks {
-		j := b * qrBlock
-		if backward {
-			j = (blocks - 1 - b) * qrBlock
-		}
-		width := min(qrBlock, count-j)
-		end, _ := slices.BinarySearch(lead, int32(j+width))
-		visit(j, max(end-j, width), width)
-	}
+// layOutQR makes storage the scales of the reflectors, and then the panel.
+func (n *front[T]) layOutQR(storage []T, width int) {
+	n.panel, n.coupling, n.right = dense.ColMajor(storage[width:], len(n.rows), width), storage[:min(len(n.rows), width)], dense.Matrix[T]{}
 }
 
-// analyseQR builds the tree of AᵀA without forming it: joining the first column of each row to the
-// row's others gives the same factor.
-func analyseQR(pool *par.Pool, cols int, start, index []int32, order ordering.Method) *analysis {
-	s, rows := &analysis{stairs: new(stairs)}, len(start)-1
-	source := func(k int32) int32 { return k }
-	if s.stairs.transposed = rows < cols; s.stairs.transposed {
-		t := transposed(pool, cols, start, index)
-		rows, cols, start, index, source = cols, rows, t.RowStart, t.ColIndex, func(k int32) int32 { return t.Source[k] }
-	}
-	var perm []int32
-	perm, s.ordering = ordering.OrderColumns(pool, rows, cols, start, index, order)
-	position := inverse(perm)
-	firstColumn := func(i int) int32 { // as a position; cols for an empty row
-		first := int32(cols)
-		for _, j := range index[start[i]:start[i+1]] {
-			first = min(first, position[j])
-		}
-		return first
-	}
-	groupStart, grouped := group(cols+1, rows, firstColumn)
-	starStart, star := make([]int32, cols+1), make([]int32, 0, len(index))
-	for j, p := range position {
-		for _, i := range grouped[groupStart[p]:groupStart[p+1]] {
-			star = append(star, index[start[i]:start[i+1]]...)
-		}
-		starStart[j+1] = int32(len(star))
-	}
-	t := newTree(ordering.SymmetricGraph(pool, cols, starStart, star), perm, nil)
+// live returns the positions of the columns that have a row of R. The dropped ones come before them.
+func (n *front[T]) live() []int32 { return n.cols[n.right.Cols:] }
 
-	position = inverse(t.Col)
-	groupStart, t.Row = group(cols+1, rows, firstColumn)
-	t.EntryStart, t.Entries = make([]int32, rows+1), make([]Entry, 0, len(index))
-	for p, i := range t.Row {
-		for k := start[i]; k < start[i+1]; k++ {
-			t.Entries = append(t.Entries, Entry{source(k), position[index[k]]})
-		}
-		t.EntryStart[p+1] = int32(len(t.Entries))
-	}
-	for _, p := range t.First {
-		s.stairs.firstRow = append(s.stairs.firstRow, groupStart[p])
-	}
-	t.placeEntries(s.stairs.firstRow)
-	s.tree = t
-	s.stairs.stack(t, groupStart)
-	return s
-}
-
-// passed returns the rows of the triangle that a front leaves to its parent.
-func (s *stairs) passed(t *Tree, f int) []int32 {
-	rows, own := s.rows(f), t.pivots(f)
-	return rows[min(own, len(rows)):min(own+len(t.border(f)), len(rows))]
-}
-
-// stack sorts the rows of each front. Those that start at position p are [rowStart[p], rowStart[p+1]).
-func (s *stairs) stack(t *Tree, rowStart []int32) {
-	s.start = make([]int, t.Fronts()+1)
-	var rows, leads []int32
-	for f := range t.Fronts() {
-		rows, leads = rows[:0], leads[:0]
-		for p := t.First[f]; p < t.First[f+1]; p++ {
-			for row := rowStart[p]; row < rowStart[p+1]; row++ {
-				rows, leads = append(rows, row), append(leads, p-t.First[f])
-			}
-		}
-		for _, child := range t.children(f) {
-			passed := s.passed(t, int(child))
-			rows, leads = append(rows, passed...), append(leads, t.places(int(child))[:len(passed)]...)
-		}
-		_, sorted := group(t.pivots(f)+len(t.border(f)), len(rows), func(i int) int32 { return leads[i] })
-		for _, i := range sorted {
-			s.row, s.lead = append(s.row, rows[i]), append(s.lead, leads[i])
-		}
-		s.target, s.start[f+1] = append(s.target, inverse(sorted)...), len(s.row)
-	}
+// reflectors returns the block of them that starts at column j, and its scales. Its rows start at j too.
+func (n *front[T]) reflectors(j int) (dense.Matrix[T], []T) {
+	width := min(qrBlock, len(n.coupling)-j)
+	end, _ := slices.BinarySearch(n.lead, int32(j+width))
+	return n.panel.Block(j, j, max(end-j, width), width), n.coupling[j : j+width]
 }
 
 // factorQR scales the columns to a length near 1, so that the test of rank does not depend on their units.
@@ -139,25 +53,36 @@ func (f *Factors[T]) factorQR(pool *par.Pool, a *sparse.CSR[T]) error {
 		scales[j] = reciprocalPower[T](length)
 	}
 	f.colScale = byPosition(f.colScale, scales, f.tree.Col)
-	err := f.run(pool, a.Values)
-	switch {
-	case !errors.Is(err, dense.ErrRankDeficient):
-		return err
-	case wide:
-		return cmp.Or(checkPattern(a.Cols, a.RowStart, a.ColIndex, true), err)
+	err := f.run(pool, a)
+	if errors.Is(err, dense.ErrRankDeficient) {
+		return cmp.Or(BlamePattern(pool, QR, a.Cols, a.RowStart, a.ColIndex), err)
 	}
-	t := transposed(pool, a.Cols, a.RowStart, a.ColIndex)
-	return cmp.Or(checkPattern(a.Rows, t.RowStart, t.ColIndex, false), err)
+	return err
 }
 
-// reflect assembles a front and overwrites it with R and the reflectors, whose scales go to coupling.
-func (f *Factors[T]) reflect(pool *par.Pool, index int, values []T) error {
-	t, s, n := f.tree, f.stairs, &f.fronts[index]
-	first, own, border := int(t.First[index]), t.pivots(index), t.border(index)
-	height, width := len(s.rows(index)), own+len(border)
-	storage, target := f.storage[f.storageStart[index]:f.storageStart[index+1]], s.target[s.start[index]:]
-	clear(storage)
-	n.panel, n.coupling = dense.ColMajor(storage[width:], height, width), storage[:min(height, width)]
+// stackRows assembles a front in space.front. It is as planned unless columns were dropped below it, each
+// of which leaves one more row.
+func (f *Factors[T]) stackRows(space *workspace[T], index int, values []T) (planned bool) {
+	t, s, n, child := f.tree, f.stairs, &space.front, &space.source
+	passedBy := func(c int) []int32 {
+		f.view(child, c)
+		return passed(child.rows, len(child.live()), len(t.border(c)))
+	}
+	f.view(n, index)
+	for i := range n.cols {
+		n.cols[i] = t.First[index] + int32(i)
+	}
+	target := s.target[s.start[index]:]
+	planned = !slices.ContainsFunc(t.children(index), func(c int32) bool { return f.altered[c] != nil })
+	if planned {
+		clear(n.panel.Data)
+	} else {
+		n.rows, n.lead, target = s.stack(t, index, passedBy)
+		storage := f.storage[f.storageStart[index]:f.storageStart[index+1]]
+		storage = resize(storage[:0:len(storage)], (len(n.rows)+1)*n.panel.Cols)
+		clear(storage)
+		n.layOutQR(storage, n.panel.Cols)
+	}
 	for row := s.firstRow[index]; row < s.firstRow[index+1]; row, target = row+1, target[1:] {
 		for _, entry := range t.Entries[t.EntryStart[row]:t.EntryStart[row+1]] {
 			place := int(entry.Place)
@@ -165,95 +90,99 @@ func (f *Factors[T]) reflect(pool *par.Pool, index int, values []T) error {
 		}
 	}
 	for _, c := range t.children(index) {
-		child, corner, passed := &f.fronts[c].panel, t.pivots(int(c)), len(s.passed(t, int(c)))
-		if passed == 0 {
-			continue
+		if count := len(passedBy(int(c))); count > 0 {
+			corner := len(child.live())
+			for j, place := range t.places(int(c)) {
+				scatterAdd(column(&n.panel, int(place)), target[:min(j+1, count)], column(&child.panel, corner+j)[corner:])
+			}
+			target = target[count:]
 		}
-		for j, place := range t.places(int(c)) {
-			scatterAdd(column(&n.panel, int(place)), target[:min(j+1, passed)], 0, column(child, corner+j)[corner:])
-		}
-		target = target[passed:]
 	}
-	s.eachBlock(index, width, false, func(j, rows, cols int) {
-		reflectors, tau := n.panel.Block(j, j, rows, cols), n.coupling[j:j+cols]
-		_ = dense.QR(pool, reflectors, tau) // a block may lack rank; R's diagonal is judged below
-		dense.ApplyQ(pool, n.panel.Block(j, j+cols, rows, width-j-cols), reflectors, tau, dense.Adjoint)
-	})
-	for j := range own {
-		if j >= height || num.Abs(n.panel.At(j, j)) <= f.zeroPivot {
-			return fault.Trace(&PivotError{Index: int(t.Col[first+j]), IsRow: s.transposed, Fault: dense.ErrRankDeficient})
+	return planned
+}
+
+// reflect overwrites a front with R and the reflectors, whose scales go to coupling.
+func (f *Factors[T]) reflect(pool *par.Pool, space *workspace[T], index int, values []T) error {
+	n, planned := &space.front, f.stackRows(space, index, values)
+	for j := 0; j < max(len(n.coupling), len(n.live())); {
+		block, tau := n.reflectors(min(j, len(n.coupling)))
+		pivots := max(0, min(qrBlock, len(n.live())-j))
+		var before dense.Matrix[T]
+		if f.basic && pivots > 0 {
+			before = *space.reserve(block.Rows, block.Cols)
+			dense.Copy(nil, before, block, false)
 		}
+		_ = dense.QR(pool, block, tau) // a block may lack rank; R's diagonal is judged here
+		good := 0
+		for good < min(pivots, block.Cols) && num.Abs(block.At(good, good)) > f.zeroPivot {
+			good++
+		}
+		switch {
+		case good == pivots:
+			dense.ApplyQ(pool, n.panel.Block(j, j+block.Cols, block.Rows, n.panel.Cols-j-block.Cols), block, tau, dense.Adjoint)
+			j += qrBlock
+		case !f.basic:
+			return fault.Trace(&PivotError{Index: int(f.tree.Col[n.cols[j+good]]), IsRow: f.stairs.transposed, Fault: dense.ErrRankDeficient})
+		default:
+			n.drop(j, good, before)
+			planned = false
+		}
+	}
+	if !planned {
+		f.altered[index] = new(*n)
 	}
 	return nil
 }
 
-// solveQR finds the solution of least squares for the tall matrix, or that of least norm for its
-// transpose, which it takes as the conjugate of the adjoint.
-func (f *Factors[T]) solveQR(pool *par.Pool, X, B dense.Matrix[T], transposed, conjugate bool) {
-	t, width := f.tree, B.Cols
-	rows, cols := len(t.Row)*width, len(t.Col)*width
-	f.vectors = resize(f.vectors, rows+cols+f.largestFront*width)
-	y, x, local := f.vectors[:rows], f.vectors[rows:][:cols], f.vectors[rows+cols:]
-	rotate := func(index int, op dense.Op) {
-		n, positions := &f.fronts[index], f.stairs.rows(index)
-		w := dense.ColMajor(local, len(positions), width)
-		gather(&w, 0, y, positions)
-		f.stairs.eachBlock(index, n.panel.Cols, op == dense.Plain, func(j, height, count int) {
-			dense.ApplyQ(pool, w.Block(j, 0, height, width), n.panel.Block(j, j, height, count), n.coupling[j:j+count], op)
-		})
-		scatter(y, positions, &w, 0)
+// drop takes the column j+good out of the panel as a dependent one (Heath, SIAM J. Sci. Stat. Comput. 3,
+// 1982). Its part in R goes to right, which lies just before the panel. The block that starts at (j, j) is
+// left as it was before, less that column, to be factored again.
+func (n *front[T]) drop(j, good int, before dense.Matrix[T]) {
+	a, dead, dropped := &n.panel, j+good, n.right.Cols
+	if dropped == 0 {
+		n.right, n.lead = dense.ColMajor(a.Data, a.Rows, 0), slices.Clone(n.lead)
 	}
-	substitute := func(index int) {
-		n, own, border := &f.fronts[index], t.pivots(index), t.border(index)
-		w, pivots := dense.ColMajor(local, n.panel.Cols, width), dense.ColMajor(x, len(t.Col), width).Block(int(t.First[index]), 0, own, width)
-		top, rest := w.Block(0, 0, own, width), w.Block(own, 0, len(border), width)
-		R11, R12 := n.panel.Block(0, 0, own, own), n.panel.Block(0, own, own, len(border))
-		if gather(&w, own, x, border); transposed {
-			dense.Copy(nil, top, pivots, false)
-			dense.SolveLeft(pool, top, R11, dense.Upper, dense.Adjoint)
-			dense.Mul(pool, rest, -1, R12, dense.Adjoint, top, dense.Plain, 1)
-			scatter(x, border, &w, own)
-			scatter(y, f.stairs.rows(index)[:own], &w, 0)
-			return
+	kept := slices.Clone(column(a, dead)[:dead])
+	dense.Copy(nil, a.Block(j, j, before.Rows, before.Cols), before, false)
+	copy(a.Data[a.Rows:], a.Data[:dead*a.Rows])
+	clear(column(a, 0))
+	copy(column(a, 0), kept)
+	a.Data, a.Cols, n.right.Cols = a.Data[a.Rows:], a.Cols-1, dropped+1
+	n.coupling = n.coupling[:min(a.Rows, a.Cols)]
+
+	live := n.cols[dropped:]
+	position := live[dead]
+	copy(live[1:], live[:dead])
+	live[0] = position
+	for i, lead := range n.lead {
+		if int(lead) > dead {
+			n.lead[i]--
 		}
-		gather(&w, 0, y, f.stairs.rows(index)[:own])
-		dense.Mul(pool, top, -1, R12, dense.Plain, rest, dense.Plain, 1)
-		dense.SolveLeft(pool, top, R11, dense.Upper, dense.Plain)
-		dense.Copy(nil, pivots, top, false)
 	}
-	if transposed {
-		load(x, B, t.Col, f.colScale, !conjugate)
-		clear(y)
-		for index := range f.fronts {
-			substitute(index)
-		}
-		for index := range slices.Backward(f.fronts) {
-			rotate(index, dense.Plain)
-		}
-		unload(X, y, t.Row, nil, !conjugate)
-		return
-	}
-	load(y, B, t.Row, nil, conjugate)
-	for index := range f.fronts {
-		rotate(index, dense.Adjoint)
-	}
-	for index := range slices.Backward(f.fronts) {
-		substitute(index)
-	}
-	unload(X, x, t.Col, f.colScale, conjugate)
 }
 
 // determinantQR multiplies det by the determinants of Q and R, and notes the column of each row's pivot.
+// The matrix has full rank.
 func (f *Factors[T]) determinantQR(det *dense.LogDet, colOf []int32) {
 	t := f.tree
-	for index := range f.fronts {
-		n := &f.fronts[index]
+	for n := range f.fronts {
 		diagonal := slices.Repeat([]T{1}, len(n.coupling))
-		for j, row := range f.stairs.rows(index)[:t.pivots(index)] {
-			diagonal[j], colOf[t.Row[row]] = n.panel.At(j, j), t.Col[int(t.First[index])+j]
+		for j, p := range n.cols {
+			diagonal[j], colOf[t.Row[n.rows[j]]] = n.panel.At(j, j), t.Col[p]
 		}
 		part := dense.LogDetQR(diagonal, n.coupling)
 		det.Multiply(part.Phase)
 		det.LogAbs += part.LogAbs
 	}
+}
+
+// rank is the number of columns that were not dropped.
+func (f *Factors[T]) rank() int {
+	rank := f.tree.Order()
+	for _, n := range f.altered {
+		if f.basic && n != nil {
+			rank -= n.right.Cols
+		}
+	}
+	return rank
 }

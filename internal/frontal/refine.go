@@ -2,6 +2,7 @@ package frontal
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -46,7 +47,7 @@ func (s *Solver[T]) refine(pool *par.Pool, B dense.Matrix[T], op dense.Op) (X de
 				if step > 0 {
 					simd.Combine(y, 1, y, 1, x)
 				}
-				rounding := epsilon * subtractProduct(r, &s.a, y, op)
+				rounding := epsilon * subtractProduct(pool, r, &s.a, y, op)
 				residual, before := simd.MaxAbs(r), c.residual
 				if step == 0 || residual < before {
 					copy(x, y)
@@ -64,18 +65,23 @@ func (s *Solver[T]) refine(pool *par.Pool, B dense.Matrix[T], op dense.Op) (X de
 }
 
 // subtractProduct sets r −= op(A)·x, and returns ‖|op(A)||x|‖∞.
-func subtractProduct[T num.Number](r []T, a *sparse.CSR[T], x []T, op dense.Op) (size float64) {
+func subtractProduct[T num.Number](pool *par.Pool, r []T, a *sparse.CSR[T], x []T, op dense.Op) float64 {
 	conjugate := op&dense.Conjugate != 0
 	if op&dense.Transpose == 0 {
-		for i := range r {
-			values, sum, sizes := a.Values[a.RowStart[i]:a.RowStart[i+1]], T(0), 0.0
-			for k, j := range a.ColIndex[a.RowStart[i]:a.RowStart[i+1]] {
-				term := conjugated(values[k], conjugate) * x[j]
-				sum, sizes = sum+term, sizes+num.Abs(term)
+		largest := make([]float64, len(r)/rowGrain+1)
+		pool.Ranges(len(r), rowGrain, func(lo, hi int) {
+			size := 0.0
+			for i := lo; i < hi; i++ {
+				values, sum, sizes := a.Values[a.RowStart[i]:a.RowStart[i+1]], T(0), 0.0
+				for k, j := range a.ColIndex[a.RowStart[i]:a.RowStart[i+1]] {
+					term := conjugated(values[k], conjugate) * x[j]
+					sum, sizes = sum+term, sizes+num.Abs(term)
+				}
+				r[i], size = r[i]-sum, max(size, sizes)
 			}
-			r[i], size = r[i]-sum, max(size, sizes)
-		}
-		return size
+			largest[lo/rowGrain] = size
+		})
+		return slices.Max(largest)
 	}
 	sizes := make([]float64, len(r))
 	for i, v := range x {
@@ -102,7 +108,7 @@ func newRounded[T, S num.Number](pool *par.Pool, s *analysis, config Config) (*r
 
 func (r *rounded[T, S]) Factor(pool *par.Pool, a *sparse.CSR[T]) error {
 	if method := r.asked; method != LU && method != QR { // rounding would hide a small asymmetry
-		if _, err := findMirror(a, method != Cholesky); err != nil {
+		if _, err := findMirror(pool, a, method != Cholesky); err != nil {
 			return err
 		}
 	}

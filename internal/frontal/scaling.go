@@ -1,12 +1,14 @@
 package frontal
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/par"
 	"github.com/tandem-linalg/tandem/internal/simd"
 	"github.com/tandem-linalg/tandem/internal/sparse"
 )
@@ -55,18 +57,26 @@ func (f *Factors[T]) scaleLU(a *sparse.CSR[T]) {
 }
 
 // scaleDefinite brings the diagonal near 1, or fails where it is not positive.
-func (f *Factors[T]) scaleDefinite(a *sparse.CSR[T]) error {
-	scales := make([]float64, a.Rows)
-	for i := range scales {
-		d := num.Real(diagonalOf(a, i))
-		if d <= 0 {
-			return failedAt(int32(i), dense.ErrNotPositiveDefinite)
-		}
-		scales[i] = reciprocalPower[T](math.Sqrt(d))
-	}
-	f.colScale = byPosition(f.colScale, scales, f.tree.Col)
+func (f *Factors[T]) scaleDefinite(pool *par.Pool, a *sparse.CSR[T]) error {
+	f.colScale = resize(f.colScale, a.Rows)
 	f.rowScale = f.colScale
-	return nil
+	return firstFailure(pool, a.Rows, rowGrain, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			d := num.Real(diagonalOf(a, i))
+			if d <= 0 {
+				return failedAt(int32(i), dense.ErrNotPositiveDefinite)
+			}
+			f.colScale[f.position[i]] = num.FromReal[T](reciprocalPower[T](math.Sqrt(d)))
+		}
+		return nil
+	})
+}
+
+// firstFailure covers [0, n) with ranges, and returns the error of the first that has one.
+func firstFailure(pool *par.Pool, n, grain int, check func(lo, hi int) error) error {
+	failures := make([]error, (n+grain-1)/grain)
+	pool.Ranges(n, grain, func(lo, hi int) { failures[lo/grain] = check(lo, hi) })
+	return cmp.Or(failures...)
 }
 
 // scaleIndefinite brings the largest entry of each row near 1, by Ruiz's symmetric iteration.
@@ -101,32 +111,44 @@ func checkFinite[T num.Number](a *sparse.CSR[T]) error {
 
 // findMirror returns the operation that leaves a as it is: Adjoint or, failing that and if allowed,
 // Transpose. Two entries match as they do in a dense matrix.
-func findMirror[T num.Number](a *sparse.CSR[T], orTranspose bool) (dense.Op, error) {
-	err := checkMirror(a, dense.Adjoint)
-	if err != nil && orTranspose && num.KindOf[T]().IsComplex() && checkMirror(a, dense.Transpose) == nil {
+func findMirror[T num.Number](pool *par.Pool, a *sparse.CSR[T], orTranspose bool) (dense.Op, error) {
+	err := checkMirror(pool, a, dense.Adjoint)
+	if err != nil && orTranspose && num.KindOf[T]().IsComplex() && checkMirror(pool, a, dense.Transpose) == nil {
 		return dense.Transpose, nil
 	}
 	return dense.Adjoint, err
 }
 
-func checkMirror[T num.Number](a *sparse.CSR[T], mirror dense.Op) error {
+func checkMirror[T num.Number](pool *par.Pool, a *sparse.CSR[T], mirror dense.Op) error {
 	tolerance := math.Pow(num.KindOf[T]().Epsilon(), 2.0/3)
-	next := slices.Clone(a.RowStart) // rows are visited in order, and so is each row's part in each column
-	for i := range a.Rows {
-		for k := a.RowStart[i]; k < a.RowStart[i+1]; k++ {
-			j, v := int(a.ColIndex[k]), a.Values[k]
-			at, end := next[j], a.RowStart[j+1]
-			for at < end && int(a.ColIndex[at]) < i {
-				at++
-			}
-			var across T
-			if next[j] = at; at < end && int(a.ColIndex[at]) == i {
-				across = mirrored(a.Values[at], mirror)
-			}
-			if v != across && num.Abs(v-across) > tolerance*max(num.Abs(v), num.Abs(across), min(num.Abs(diagonalOf(a, i)), num.Abs(diagonalOf(a, j)))) {
-				return fault.Trace(&AsymmetryError{max(i, j), min(i, j)})
+	next := slices.Clone(a.RowStart) // a worker visits its rows in order, and so its own rows' parts in each column
+	return firstFailure(pool, a.Rows, max(rowGrain, a.Rows/pool.Workers()+1), func(lo, hi int) error {
+		index, values := a.ColIndex, a.Values
+		for i := int32(lo); i < int32(hi); i++ {
+			for k := a.RowStart[i]; k < a.RowStart[i+1]; k++ {
+				j, v := index[k], values[k]
+				at, end := a.RowStart[j], a.RowStart[j+1]
+				if uint(int(j)-lo) < uint(hi-lo) {
+					for at = next[j]; at < end && index[at] < i; {
+						at++
+					}
+					if next[j] = at; at < end && index[at] == i {
+						next[j]++
+					}
+				} else {
+					skipped, _ := slices.BinarySearch(index[at:end], i)
+					at += int32(skipped)
+				}
+				var across T
+				if at < end && index[at] == i {
+					across = mirrored(values[at], mirror)
+				}
+				if gap := num.Abs(v - across); gap > tolerance*num.Abs(v) &&
+					gap > tolerance*max(num.Abs(across), min(num.Abs(diagonalOf(a, int(i))), num.Abs(diagonalOf(a, int(j))))) {
+					return fault.Trace(&AsymmetryError{int(max(i, j)), int(min(i, j))})
+				}
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }

@@ -4,113 +4,113 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tandem-linalg/tandem/internal/par"
 )
 
-// A schedule shares a tree among workers: whole subtrees go to one worker each, and the fronts above
-// them to all workers together. It changes no front's arithmetic.
+// A schedule shares a tree among workers. Whole subtrees go to one worker each. A light front above them
+// goes to whoever finishes its last child, and the heavy ones to all workers together, one after another.
+// It changes no front's arithmetic.
 type schedule struct {
-	subtrees [][2]int // ranges of fronts, the heaviest first
-	top      []int
-
-	// A front's update waits for its parent on one of two stacks, by the parity of its depth, so that it
-	// never lies above those that it absorbs. The root of a subtree, at offset −1, has memory of its own.
-	offset               []int
-	subtreePeak, topPeak [2]int
-	handedUp             int // entries in the updates of the subtrees' roots
+	tree     *Tree
+	subtrees []span  // the heaviest first
+	above    []int32 // the other fronts, ascending
+	heavy    []bool
 }
+
+// A span is the fronts [first, end).
+type span struct{ first, end int }
+
+// A visitor works on a front. The pool is nil unless it has all workers to itself.
+type visitor func(pool *par.Pool, worker, front int)
 
 // leastSharedWork is the number of multiply-adds below which one worker takes the whole tree.
 const leastSharedWork = 1 << 20
 
-func newSchedule(t *Tree, workers int, updateSize func(border int) int) *schedule {
-	n := t.Fronts()
-	s := &schedule{offset: make([]int, n)}
-	work, size, total := make([]float64, n), make([]int, n), 0.0
+// newSchedule takes the cost of each front in multiply-adds.
+func newSchedule(t *Tree, workers int, cost func(front int) float64) *schedule {
+	s := &schedule{tree: t, heavy: make([]bool, t.Fronts())}
+	type subtree struct {
+		work, path float64 // of all its fronts, and of the costliest chain of them
+		fronts     int
+	}
+	below, total := make([]subtree, t.Fronts()), 0.0
 	for f, parent := range t.Parent {
-		work[f] += t.work(f) + 2000 // what a front costs before any arithmetic
-		size[f]++
-		if parent < 0 {
-			total += work[f]
-			continue
+		own, b := cost(f), &below[f]
+		b.work, b.path, b.fronts, total = b.work+own, b.path+own, b.fronts+1, total+own
+		if parent >= 0 {
+			p := &below[parent]
+			p.work, p.path, p.fronts = p.work+b.work, max(p.path, b.path), p.fronts+b.fronts
 		}
-		work[parent] += work[f]
-		size[parent] += size[f]
 	}
-	most := total / float64(8*workers)
+	share := total / float64(8*workers)
 	if workers == 1 || total < leastSharedWork {
-		most = 0
+		share = -1
 	}
-	for f := n - 1; f >= 0; f-- {
-		parent := t.Parent[f]
-		switch {
-		case work[f] > most:
-			s.top = append(s.top, f)
-		case parent < 0 || work[parent] > most:
-			s.subtrees, s.offset[f] = append(s.subtrees, [2]int{f + 1 - size[f], f + 1}), -1
-			s.handedUp += updateSize(len(t.border(f)))
+	for f, parent := range t.Parent {
+		switch b := below[f]; {
+		case b.work > share:
+			s.above, s.heavy[f] = append(s.above, int32(f)), b.path > share
+		case parent < 0 || below[parent].work > share:
+			s.subtrees = append(s.subtrees, span{f + 1 - b.fronts, f + 1})
 		}
 	}
-	slices.Reverse(s.top)
-	slices.SortStableFunc(s.subtrees, func(a, b [2]int) int { return cmp.Compare(work[b[1]-1], work[a[1]-1]) })
-
-	var used [2]int
-	push := func(f int, peak *[2]int) {
-		side := t.Depth[f] & 1
-		if s.offset[f] >= 0 {
-			s.offset[f] = used[side]
-			used[side] += updateSize(len(t.border(f)))
-			peak[side] = max(peak[side], used[side])
-		}
-		for _, child := range t.children(f) {
-			if s.offset[child] >= 0 {
-				used[side^1] = min(used[side^1], s.offset[child])
-			}
-		}
-	}
-	for _, subtree := range s.subtrees {
-		for f := subtree[0]; f < subtree[1]; f++ {
-			push(f, &s.subtreePeak)
-		}
-	}
-	for _, f := range s.top {
-		push(f, &s.topPeak)
-	}
+	slices.SortStableFunc(s.subtrees, func(a, b span) int { return cmp.Compare(below[b.end-1].work, below[a.end-1].work) })
 	return s
 }
 
-// stackSize returns the entries that one of a worker's stacks must hold.
-func (s *schedule) stackSize(worker, side int) int {
-	if worker == 0 {
-		return max(s.subtreePeak[side], s.topPeak[side])
-	}
-	return s.subtreePeak[side]
+// eachSubtree hands out the indices of the subtrees in their order.
+func (s *schedule) eachSubtree(pool *par.Pool, visit func(worker, i int)) {
+	var taken atomic.Int64
+	pool.For(len(s.subtrees), func(worker, _ int) { visit(worker, int(taken.Add(1))-1) })
 }
 
-// climb visits each front after its children, with the pool that the visit may use. It returns the
-// error of the first front that fails, in the tree's own order.
-func (s *schedule) climb(pool *par.Pool, visit func(worker, front int, pool *par.Pool) error) (failure error) {
+// descend visits each front before its children.
+func (s *schedule) descend(pool *par.Pool, visit visitor) {
+	for _, f := range slices.Backward(s.above) {
+		visit(pool, 0, int(f))
+	}
+	s.eachSubtree(pool, func(worker, i int) {
+		for f := s.subtrees[i].end - 1; f >= s.subtrees[i].first; f-- {
+			visit(nil, worker, f)
+		}
+	})
+}
+
+// climb visits each front after its children. It returns the error of the first front that fails, in the
+// tree's own order.
+func (s *schedule) climb(pool *par.Pool, visit func(pool *par.Pool, worker, front int) error) (failure error) {
 	var mutex sync.Mutex
-	failedFront := len(s.offset)
-	pool.For(len(s.subtrees), func(worker, i int) {
-		for f := s.subtrees[i][0]; f < s.subtrees[i][1]; f++ {
-			if err := visit(worker, f, nil); err != nil {
-				mutex.Lock()
-				if f < failedFront {
-					failedFront, failure = f, err
-				}
-				mutex.Unlock()
-				return
+	t, failedFront, finished := s.tree, s.tree.Fronts(), make(map[int]int)
+	// finish returns the front that may follow f on the same worker, or −1.
+	finish := func(f int, err error) int {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if err != nil && f < failedFront {
+			failedFront, failure = f, err
+		}
+		if parent := int(t.Parent[f]); err == nil && parent >= 0 && !s.heavy[parent] {
+			if finished[parent]++; finished[parent] == len(t.children(parent)) {
+				return parent
+			}
+		}
+		return -1
+	}
+	s.eachSubtree(pool, func(worker, i int) {
+		for f := s.subtrees[i].first; f >= 0; {
+			if err := visit(nil, worker, f); err != nil || f+1 >= s.subtrees[i].end {
+				f = finish(f, err)
+			} else {
+				f++
 			}
 		}
 	})
-	for _, f := range s.top {
-		if f > failedFront {
-			break
-		}
-		if err := visit(0, f, pool); err != nil {
-			return err
+	for _, f := range s.above {
+		if s.heavy[f] && int(f) < failedFront {
+			if err := visit(pool, 0, int(f)); err != nil {
+				return err
+			}
 		}
 	}
 	return failure

@@ -12,6 +12,7 @@ const solveWidth = 32
 
 // Solve sets X to the solution of op(A)·X = B, unrefined. X may be the very same view as B.
 func (f *Factors[T]) Solve(pool *par.Pool, X, B dense.Matrix[T], op dense.Op) {
+	f.plan(pool)
 	transposed, conjugate := op&dense.Transpose != 0, op&dense.Conjugate != 0
 	for first := 0; first < B.Cols; first += solveWidth {
 		width := min(solveWidth, B.Cols-first)
@@ -27,35 +28,31 @@ func (f *Factors[T]) Solve(pool *par.Pool, X, B dense.Matrix[T], op dense.Op) {
 	}
 }
 
-// A sweep is one triangular factor of a front, as a lower triangle: pivots over below.
-type sweep[T num.Number] struct {
+// A triangle is one triangular factor of a front, seen as a lower one: pivots over below.
+type triangle[T num.Number] struct {
 	positions     []int32
 	pivots, below dense.Matrix[T]
 	part          dense.Triangle
 }
 
-// sweeps finds L and Uᵀ. For the symmetric methods both are L.
-func (f *Factors[T]) sweeps(n *front[T], lower, upper *sweep[T]) {
-	k, m := n.panel.Cols, n.panel.Rows
-	lower.positions, lower.pivots, lower.below, lower.part = n.rows, n.panel, n.panel, dense.UnitLower
-	lower.pivots.Rows, lower.below.Rows, lower.below.Data = k, m-k, n.panel.Data[k:]
-	switch f.method {
-	case LU:
-		upper.positions, upper.pivots, upper.below, upper.part = n.cols, lower.pivots.T(), n.right, dense.Lower
-		return
-	case Cholesky:
-		lower.part = dense.Lower
+// triangle sets s to L or Uᵀ. For the symmetric methods both are L.
+func (n *front[T]) triangle(s *triangle[T], method Method, upper bool) {
+	k := n.panel.Cols
+	s.positions, s.pivots, s.below, s.part = n.rows, n.panel, n.panel, dense.UnitLower
+	s.pivots.Rows, s.below.Rows, s.below.Data = k, n.panel.Rows-k, n.panel.Data[k:]
+	switch {
+	case method == LU && upper:
+		s.positions, s.pivots, s.below, s.part = n.cols, s.pivots.T(), n.right, dense.Lower
+	case method == Cholesky:
+		s.part = dense.Lower
 	}
-	*upper = *lower
 }
 
-// isSmall reports whether plain loops would be done before the dense kernels had started.
-func (s *sweep[T]) isSmall(w *dense.Matrix[T]) bool {
-	return w.Cols == 1 && s.pivots.Cols*w.Rows <= 400
-}
+// isSmall reports whether plain loops would be done before the dense solver had started.
+func (s *triangle[T]) isSmall(w *dense.Matrix[T]) bool { return w.Cols == 1 && s.pivots.Cols <= 24 }
 
 // up solves for the first rows of w, and subtracts their part from the others.
-func (s *sweep[T]) up(pool *par.Pool, w *dense.Matrix[T]) {
+func (s *triangle[T]) up(pool *par.Pool, w *dense.Matrix[T]) {
 	k := s.pivots.Cols
 	if !s.isSmall(w) {
 		top := w.Block(0, 0, k, w.Cols)
@@ -63,116 +60,122 @@ func (s *sweep[T]) up(pool *par.Pool, w *dense.Matrix[T]) {
 		dense.Mul(pool, w.Block(k, 0, w.Rows-k, w.Cols), -1, s.below, dense.Plain, top, dense.Plain, 1)
 		return
 	}
-	x, down := w.Data, s.pivots.RowStride
-	for j := range k {
+	x, down := w.Data[:k], s.pivots.RowStride
+	for j := range x {
 		l := s.pivots.Data[j*s.pivots.ColStride:]
 		if s.part == dense.Lower {
 			x[j] /= l[j*down]
 		}
-		for i := j + 1; i < k; i++ {
-			x[i] -= l[i*down] * x[j]
+		for i, known := j+1, x[j]; i < len(x); i++ {
+			x[i] -= l[i*down] * known
 		}
-		subtractMultiple(x[k:], x[j], column(&s.below, j))
 	}
+	dense.SubtractColumns(w.Data[k:w.Rows], &s.below, x)
 }
 
 // down is the step with the transpose or the adjoint, whose other rows of w are known.
-func (s *sweep[T]) down(pool *par.Pool, w *dense.Matrix[T], mirror dense.Op) {
+func (s *triangle[T]) down(pool *par.Pool, w *dense.Matrix[T], mirror dense.Op) {
 	k := s.pivots.Cols
-	if !s.isSmall(w) || mirror == dense.Adjoint && num.KindOf[T]().IsComplex() {
+	if !s.isSmall(w) {
 		top := w.Block(0, 0, k, w.Cols)
 		dense.Mul(pool, top, -1, s.below, mirror, w.Block(k, 0, w.Rows-k, w.Cols), dense.Plain, 1)
 		dense.SolveLeft(pool, top, s.pivots, s.part, mirror)
 		return
 	}
-	x, down := w.Data, s.pivots.RowStride
+	x, down := w.Data[:k], s.pivots.RowStride
+	dense.SubtractDots(x, &s.below, mirror, w.Data[k:w.Rows])
 	for j := k - 1; j >= 0; j-- {
 		l, sum := s.pivots.Data[j*s.pivots.ColStride:], x[j]
-		for i, v := range column(&s.below, j) {
-			sum -= v * x[k+i]
-		}
-		for i := j + 1; i < k; i++ {
-			sum -= l[i*down] * x[i]
+		for i := len(x) - 1; i > j; i-- { // the newest last, so that the rest need not wait for it
+			sum -= mirrored(l[i*down], mirror) * x[i]
 		}
 		if x[j] = sum; s.part == dense.Lower {
-			x[j] /= l[j*down]
+			x[j] /= mirrored(l[j*down], mirror)
 		}
 	}
+}
+
+// reserve gives the workspace a local matrix that holds anything.
+func (space *workspace[T]) reserve(rows, cols int) *dense.Matrix[T] {
+	space.local = dense.ColMajor(resize(space.local.Data, rows*cols), rows, cols)
+	return &space.local
 }
 
 // substitute solves with the scaled and permuted factors, up the tree and then down.
 func (f *Factors[T]) substitute(pool *par.Pool, X, B dense.Matrix[T], transposed, conjugate bool) {
-	t, order, width := f.tree, f.tree.Order(), B.Cols
-	f.vectors = resize(f.vectors, (2*order+f.largestFront)*width)
-	y, x, local := f.vectors[:order*width], f.vectors[order*width:][:order*width], f.vectors[2*order*width:]
+	t, size := f.tree, f.tree.Order()*B.Cols
+	if f.vectors = resize(f.vectors, size); f.method == LU { // a pivot's row and column may differ in position
+		f.vectors = resize(f.vectors, 2*size)
+	}
+	y, x := dense.ColMajor(f.vectors, t.Order(), B.Cols), dense.ColMajor(f.vectors[len(f.vectors)-size:], t.Order(), B.Cols)
 	in, inScale, out, outScale := t.Row, f.rowScale, t.Col, f.colScale
 	if transposed {
 		in, inScale, out, outScale = out, outScale, in, inScale
 	}
-	load(y, B, in, inScale, conjugate)
-	forward, backward := new(sweep[T]), new(sweep[T])
-	lower, upper := forward, backward
-	if transposed {
-		lower, upper = upper, lower
-	}
-	for _, up := range [...]bool{true, false} {
-		for step := range f.fronts {
-			index := step
-			if !up {
-				index = len(f.fronts) - 1 - step
-			}
-			n := &f.fronts[index]
-			k, m, border := n.panel.Cols, n.panel.Rows, t.border(index)
-			if k == 0 {
-				continue
-			}
-			f.sweeps(n, lower, upper)
-			w := dense.ColMajor(local[:m*width], m, width)
-			if up {
-				gather(&w, 0, y, forward.positions)
-				gather(&w, len(n.rows), y, border)
-				forward.up(pool, &w)
-				if f.method == LDL {
-					n.divide(&w, f.mirror)
-				}
-				scatter(y, forward.positions, &w, 0)
-				scatter(y, border, &w, len(n.rows))
-				continue
-			}
-			gather(&w, 0, y, forward.positions[:k])
-			gather(&w, k, x, backward.positions[k:])
-			gather(&w, len(n.rows), x, border)
-			backward.down(pool, &w, f.mirror)
-			scatter(x, backward.positions[:k], &w, 0)
+	load(pool, y, B, in, inScale, conjugate)
+	f.sweepUp(pool, y, func(pool *par.Pool, space *workspace[T], index int) {
+		var s triangle[T]
+		n := &space.front
+		f.view(n, index)
+		n.triangle(&s, f.method, transposed)
+		w := space.reserve(n.panel.Rows, y.Cols)
+		clear(w.Data)
+		gather(w, 0, &y, s.positions)
+		if s.up(pool, w); f.method == LDL {
+			n.divide(w, f.mirror)
 		}
-	}
-	unload(X, x, out, outScale, conjugate)
+		scatter(&y, s.positions, w, 0)
+	})
+	f.sweeps.descend(pool, func(pool *par.Pool, worker, index int) {
+		var s triangle[T]
+		space := &f.spaces[worker]
+		n := &space.front
+		f.view(n, index)
+		n.triangle(&s, f.method, !transposed)
+		w, k, solved := space.reserve(n.panel.Rows, y.Cols), n.panel.Cols, n.rows
+		if transposed {
+			solved = n.cols
+		}
+		gather(w, 0, &y, solved[:k])
+		gather(w, k, &x, s.positions[k:])
+		gather(w, len(s.positions), &x, t.border(index))
+		s.down(pool, w, f.mirror)
+		scatter(&x, s.positions[:k], w, 0)
+	})
+	unload(pool, X, x, out, outScale, conjugate)
 }
 
-// load copies the rows of B to the columns of dst in the given order, times the scales if there are any.
-func load[T num.Number](dst []T, B dense.Matrix[T], order []int32, scales []T, conjugate bool) {
-	for j := range B.Cols {
-		x := dst[j*len(order):][:len(order)]
-		for p, i := range order {
-			x[p] = conjugated(B.Data[int(i)*B.RowStride+j*B.ColStride], conjugate)
+// rowGrain is how many rows of a vector or a sparse matrix a worker takes at a time.
+const rowGrain = 1 << 13
+
+// load copies the rows of B to dst in the given order, times the scales if there are any.
+func load[T num.Number](pool *par.Pool, dst, B dense.Matrix[T], order []int32, scales []T, conjugate bool) {
+	pool.Ranges(len(order), rowGrain, func(lo, hi int) {
+		for j := range B.Cols {
+			x := column(&dst, j)[lo:hi]
+			for p, i := range order[lo:hi] {
+				x[p] = conjugated(B.Data[int(i)*B.RowStride+j*B.ColStride], conjugate)
+			}
+			if scales != nil {
+				simd.Mul(x, x, scales[lo:hi])
+			}
 		}
-		if scales != nil {
-			simd.Mul(x, x, scales)
-		}
-	}
+	})
 }
 
 // unload is load the other way. It overwrites src.
-func unload[T num.Number](X dense.Matrix[T], src []T, order []int32, scales []T, conjugate bool) {
-	for j := range X.Cols {
-		x := src[j*len(order):][:len(order)]
-		if scales != nil {
-			simd.Mul(x, x, scales)
+func unload[T num.Number](pool *par.Pool, X, src dense.Matrix[T], order []int32, scales []T, conjugate bool) {
+	pool.Ranges(len(order), rowGrain, func(lo, hi int) {
+		for j := range X.Cols {
+			x := column(&src, j)[lo:hi]
+			if scales != nil {
+				simd.Mul(x, x, scales[lo:hi])
+			}
+			for p, i := range order[lo:hi] {
+				X.Data[int(i)*X.RowStride+j*X.ColStride] = conjugated(x[p], conjugate)
+			}
 		}
-		for p, i := range order {
-			X.Data[int(i)*X.RowStride+j*X.ColStride] = conjugated(x[p], conjugate)
-		}
-	}
+	})
 }
 
 // divide multiplies the first rows of w by D⁻¹.
@@ -191,10 +194,10 @@ func (n *front[T]) divide(w *dense.Matrix[T], mirror dense.Op) {
 	}
 }
 
-// gather copies some rows of src, which has as many columns as w, to the rows of w from first on.
-func gather[T num.Number](w *dense.Matrix[T], first int, src []T, rows []int32) {
+// gather copies some rows of src to the rows of w from first on.
+func gather[T num.Number](w *dense.Matrix[T], first int, src *dense.Matrix[T], rows []int32) {
 	for j := range w.Cols {
-		from, to := src[j*len(src)/w.Cols:], column(w, j)[first:][:len(rows)]
+		from, to := column(src, j), column(w, j)[first:][:len(rows)]
 		for i, row := range rows {
 			to[i] = from[row]
 		}
@@ -202,9 +205,9 @@ func gather[T num.Number](w *dense.Matrix[T], first int, src []T, rows []int32) 
 }
 
 // scatter is the reverse of gather.
-func scatter[T num.Number](dst []T, rows []int32, w *dense.Matrix[T], first int) {
+func scatter[T num.Number](dst *dense.Matrix[T], rows []int32, w *dense.Matrix[T], first int) {
 	for j := range w.Cols {
-		to, from := dst[j*len(dst)/w.Cols:], column(w, j)[first:][:len(rows)]
+		to, from := column(dst, j), column(w, j)[first:][:len(rows)]
 		for i, row := range rows {
 			to[row] = from[i]
 		}
@@ -212,7 +215,7 @@ func scatter[T num.Number](dst []T, rows []int32, w *dense.Matrix[T], first int)
 }
 
 func conjugated[T num.Number](v T, conjugate bool) T {
-	if conjugate {
+	if num.KindOf[T]().IsComplex() && conjugate {
 		return num.Conj(v)
 	}
 	return v

@@ -70,7 +70,7 @@ type onHost[T num.Number] struct {
 
 func (h onHost[T]) Analyse() (*Analysis, error) {
 	h.s.factors = nil
-	return Analyse(h.pool, &h.s.a, h.s.policy.Method, h.s.policy.Ordering)
+	return analyse(h.pool, &h.s.a, h.s.policy.Method, h.s.policy.Ordering, false)
 }
 
 func (h onHost[T]) MayRound() bool { return h.s.a.Rows == h.s.a.Cols && !num.KindOf[T]().IsSingle() }

@@ -11,7 +11,7 @@ import (
 
 // cholesky eliminates every fully summed column. A pivot that is zero up to rounding is not positive.
 func (e *elimination[T]) cholesky() (pivots int) {
-	pivots, border := e.panel.Cols, e.update.order
+	pivots, border := e.panel.Cols, e.panel.Rows-e.panel.Cols
 	L11 := e.panel.Block(0, 0, pivots, pivots)
 	if err := dense.Cholesky(e.pool, L11); err != nil {
 		failure, _ := errors.AsType[*dense.PivotError](err)
@@ -25,9 +25,7 @@ func (e *elimination[T]) cholesky() (pivots int) {
 		}
 	}
 	if border > 0 {
-		L21 := e.panel.Block(pivots, 0, border, pivots)
-		dense.SolveRight(e.pool, L21, L11, dense.Lower, dense.Adjoint)
-		e.update.setLower(e.pool, L21, dense.Adjoint, func(first, count int) dense.Matrix[T] { return L21.Block(first, 0, count, pivots) })
+		dense.SolveRight(e.pool, e.panel.Block(pivots, 0, border, pivots), L11, dense.Lower, dense.Adjoint)
 	}
 	return pivots
 }
@@ -47,7 +45,7 @@ type indefinite[T num.Number] struct {
 func (e *elimination[T]) ldl(mirror dense.Op) (pivots int) {
 	m, summed := e.panel.Rows, e.panel.Cols
 	width := min(summed, ldlBlock) + 1
-	*e.scratch, e.coupling = resize(*e.scratch, m*width), make([]T, summed)
+	*e.scratch = resize(*e.scratch, m*width)
 	d := indefinite[T]{elimination: e, mirror: mirror, w: dense.ColMajor(*e.scratch, m, width)}
 	for c, failures := 0, 0; failures < summed-d.next; c++ {
 		if c < d.next || c >= summed {
@@ -64,38 +62,41 @@ func (e *elimination[T]) ldl(mirror dense.Op) (pivots int) {
 		}
 	}
 	d.flush()
-	pivots = d.next
-	L21 := e.panel.Block(summed, 0, m-summed, pivots)
-	e.update.setLower(e.pool, L21, mirror, func(first, count int) dense.Matrix[T] {
-		*e.scratch = resize(*e.scratch, count*pivots)
-		W := dense.ColMajor(*e.scratch, count, pivots)
-		for j := 0; j < pivots; j++ {
-			l, pivot := column(&L21, j)[first:][:count], column(&e.panel, j)[j]
-			if off := e.coupling[j]; off != 0 {
-				other := column(&L21, j+1)[first:][:count]
-				simd.Combine(column(&W, j), pivot, l, off, other)
-				j++
-				simd.Combine(column(&W, j), mirrored(off, mirror), l, column(&e.panel, j)[j], other)
-				continue
-			}
-			simd.Scale(column(&W, j), pivot, l)
-		}
-		return W
-	})
-	return pivots
+	return d.next
 }
 
-func mirrored[T num.Number](v T, mirror dense.Op) T {
-	if mirror == dense.Adjoint {
-		return num.Conj(v)
+// timesD returns L·D for some rows L of the panel, in scratch. Unlike the vector kernels, plain loops give
+// a row the same bits wherever it lies in L.
+func (n *front[T]) timesD(scratch *[]T, L dense.Matrix[T], mirror dense.Op) dense.Matrix[T] {
+	*scratch = resize(*scratch, L.Rows*L.Cols)
+	W := dense.ColMajor(*scratch, L.Rows, L.Cols)
+	for j := 0; j < L.Cols; j++ {
+		l, w := column(&L, j), column(&W, j)
+		if n.coupling[j] == 0 {
+			pivot := n.panel.At(j, j)
+			for i, v := range l {
+				w[i] = pivot * v
+			}
+			continue
+		}
+		d, above := n.block(j, mirror), mirrored(n.coupling[j], mirror)
+		j++
+		nextL, nextW := column(&L, j), column(&W, j)
+		for i, v := range l {
+			w[i], nextW[i] = d.first*v+d.below*nextL[i], above*v+d.last*nextL[i]
+		}
 	}
-	return v
+	return W
 }
+
+func mirrored[T num.Number](v T, mirror dense.Op) T { return conjugated(v, mirror == dense.Adjoint) }
 
 func (d *indefinite[T]) flush() {
 	a, j, k := &d.panel, d.next, d.next-d.first
 	if rest := a.Cols - j; k > 0 && rest > 0 {
-		subtractTrapezoid(d.pool, a.Block(j, j, a.Rows-j, rest), a.Block(j, d.first, a.Rows-j, k), d.w.Block(j, 0, rest, k), d.mirror, 1)
+		W, border := d.w.Block(j, 0, rest, k), a.Rows-a.Cols
+		dense.MulTriangle(d.pool, a.Block(j, j, rest, rest), dense.Lower, -1, a.Block(j, d.first, rest, k), dense.Plain, W, d.mirror, 1)
+		dense.Mul(d.pool, a.Block(a.Cols, j, border, rest), -1, a.Block(a.Cols, d.first, border, k), dense.Plain, W, d.mirror, 1)
 	}
 	d.first = j
 }

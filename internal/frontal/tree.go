@@ -1,6 +1,7 @@
 package frontal
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/tandem-linalg/tandem/internal/ordering"
@@ -53,16 +54,10 @@ func (t *Tree) position(f, place int) int32 {
 	return t.Border[t.BorderStart[f]+place-t.pivots(f)]
 }
 
-// work estimates the multiply-adds of a front.
-func (t *Tree) work(f int) float64 {
-	k, b := float64(t.pivots(f)), float64(len(t.border(f)))
-	return k*k*k/6 + k*k*b/2 + (k+8)*b*b/2
-}
-
 // newTree returns the fronts of g's Cholesky factor, in an order that has the fill of perm. It leaves
 // Row and the entries to the caller. A vertex with tied set shares a front with its parent.
-func newTree(g ordering.Graph, perm []int32, tied []bool) *Tree {
-	s := ordering.Eliminate(nil, g, perm)
+func newTree(pool *par.Pool, g ordering.Graph, perm []int32, tied []bool) *Tree {
+	s := ordering.Eliminate(pool, g, perm)
 	parent, counts, post := s.Parent, s.Counts, s.Postorder
 	top := amalgamate(parent, counts, post, func(j int32) bool { return tied != nil && tied[perm[j]] })
 
@@ -79,18 +74,65 @@ func newTree(g ordering.Graph, perm []int32, tied []bool) *Tree {
 	}
 	t.First, t.Col = group(t.Fronts(), len(post), func(k int) int32 { return frontOf[post[k]] })
 	for p, k := range t.Col {
-		t.Col[p] = perm[post[k]]
+		t.Col[p] = post[k]
 	}
-	t.Depth = make([]int32, t.Fronts())
-	for f, j := range slices.Backward(t.Parent) {
+	for f, j := range t.Parent {
 		if j >= 0 {
 			t.Parent[f] = frontOf[j]
-			t.Depth[f] = t.Depth[frontOf[j]] + 1
+		}
+	}
+	t.link()
+	t.findBorders(pool, s)
+	for p, j := range t.Col {
+		t.Col[p] = perm[j]
+	}
+	return t
+}
+
+// link sets the depths and the children from the parents.
+func (t *Tree) link() {
+	t.Depth = make([]int32, t.Fronts())
+	for f, parent := range slices.Backward(t.Parent) {
+		if parent >= 0 {
+			t.Depth[f] = t.Depth[parent] + 1
 		}
 	}
 	t.ChildStart, t.Child = group(t.Fronts(), t.Fronts(), func(f int) int32 { return t.Parent[f] })
-	t.findBorders(g)
-	return t
+}
+
+// widestFront limits the pivots of a narrowed tree's fronts. It is as deep as the dense product goes at a time.
+const widestFront = 256
+
+// narrowed returns a tree without places or entries in which each wide front has become a chain. A
+// symmetric front is stored as a rectangle, so that saves most of the triangle above its diagonal.
+func (t *Tree) narrowed() *Tree {
+	links := func(f int) int { return (t.pivots(f) + widestFront - 1) / widestFront }
+	renamed, fronts, size := make([]int32, t.Fronts()), 0, 0
+	for f := range renamed {
+		renamed[f], fronts, size = int32(fronts), fronts+links(f), size+links(f)*len(t.border(f))+(links(f)-1)*t.pivots(f)
+	}
+	if fronts == t.Fronts() {
+		return t
+	}
+	n := &Tree{
+		Row: t.Row, Col: t.Col, First: make([]int32, 1, fronts+1), Parent: make([]int32, 0, fronts),
+		BorderStart: make([]int, 1, fronts+1), Border: make([]int32, 0, size),
+	}
+	for f, parent := range t.Parent {
+		for link := 1; link <= links(f); link++ {
+			end := t.First[f] + int32(t.pivots(f)*link/links(f))
+			for p := end; p < t.First[f+1]; p++ {
+				n.Border = append(n.Border, p)
+			}
+			n.Border = append(n.Border, t.border(f)...)
+			n.First, n.BorderStart, n.Parent = append(n.First, end), append(n.BorderStart, len(n.Border)), append(n.Parent, int32(len(n.First)))
+		}
+		if n.Parent[n.Fronts()-1] = parent; parent >= 0 {
+			n.Parent[n.Fronts()-1] = renamed[parent]
+		}
+	}
+	n.link()
+	return n
 }
 
 // amalgamate returns for each column the last column of its front. Chains of columns with one pattern
@@ -126,90 +168,57 @@ func amalgamate(parent, counts, post []int32, tied func(j int32) bool) (top []in
 	return top
 }
 
-// findBorders makes each border the union of the children's and of the pivots' later neighbours.
-func (t *Tree) findBorders(g ordering.Graph) {
-	total, position := t.BorderStart[t.Fronts()], inverse(t.Col)
-	t.Border, t.Place = make([]int32, total), make([]int32, total)
-	seenIn, place := slices.Repeat([]int32{-1}, t.Order()), make([]int32, t.Order())
-	for f := range t.Fronts() {
-		border, end := t.border(f)[:0], t.First[f+1]
-		add := func(p int32) {
-			if p >= end && seenIn[p] != int32(f) {
-				seenIn[p], border = int32(f), append(border, p)
-			}
+// findBorders makes each border the union of the children's and of the pivots' later neighbours. Col
+// holds columns of s.
+func (t *Tree) findBorders(pool *par.Pool, s *ordering.Structure) {
+	t.Border = make([]int32, t.BorderStart[t.Fronts()])
+	position, sets := inverse(t.Col), make([]*positionSet, pool.Workers())
+	order := newSchedule(t, pool.Workers(), func(f int) float64 { return float64(entryCost * (8*t.pivots(f) + len(t.border(f)))) })
+	_ = order.climb(pool, func(_ *par.Pool, worker, f int) error {
+		if sets[worker] == nil {
+			sets[worker] = &positionSet{bits: make([]uint64, t.Order()/64+1), used: make([]int32, t.Order()/64+2)}
 		}
-		for _, child := range slices.Backward(t.children(f)) {
-			for _, p := range t.border(int(child)) {
-				add(p)
-			}
-		}
-		for _, v := range t.Col[t.First[f]:end] {
-			for _, neighbour := range g.Adjacent[g.Start[v]:g.Start[v+1]] {
-				add(position[neighbour])
-			}
-		}
-		slices.Sort(border)
-		t.notePlaces(f, place)
+		set := sets[worker]
 		for _, child := range t.children(f) {
-			places := t.places(int(child))
-			for i, p := range t.border(int(child)) {
-				places[i] = place[p]
+			for _, p := range t.border(int(child)) {
+				set.add(p)
 			}
 		}
-	}
-}
-
-// notePlaces sets place[p] for each position p of a front.
-func (t *Tree) notePlaces(f int, place []int32) {
-	own := int32(t.pivots(f))
-	for i := range own {
-		place[t.First[f]+i] = i
-	}
-	for i, p := range t.border(f) {
-		place[p] = own + int32(i)
-	}
-}
-
-// mapEntries gives each entry of a square matrix to the earlier of its row and its column. With lower
-// set, it leaves out those that lie above the diagonal in the order of elimination.
-func (t *Tree) mapEntries(start, index []int32, lower bool) {
-	n, rowPosition, colPosition := t.Order(), inverse(t.Row), inverse(t.Col)
-	t.EntryStart = make([]int32, n+2)
-	for i, r := range rowPosition {
-		for _, j := range index[start[i]:start[i+1]] {
-			if c := colPosition[j]; r >= c || !lower {
-				t.EntryStart[min(r, c)+1]++
+		for _, j := range t.Col[t.First[f]:t.First[f+1]] {
+			for _, i := range s.Later(j) {
+				set.add(position[i])
 			}
 		}
-	}
-	t.Entries = sparse.MakeLarge[Entry](accumulate(t.EntryStart[1:]))
-	next := t.EntryStart[1:]
-	for i, r := range rowPosition {
-		for k := start[i]; k < start[i+1]; k++ {
-			if c := colPosition[index[k]]; r >= c {
-				t.Entries[next[c]] = Entry{k, r}
-				next[c]++
-			} else if !lower {
-				t.Entries[next[r]] = Entry{k, ^c}
-				next[r]++
-			}
-		}
-	}
-	t.EntryStart = t.EntryStart[:n+1]
-	t.placeEntries(t.First)
+		set.drain(t.border(f))
+		return nil
+	})
 }
 
-// placeEntries turns the positions in Entries into places. Front f has the groups [first[f], first[f+1]).
-func (t *Tree) placeEntries(first []int32) {
-	place := make([]int32, t.Order())
-	for f := range t.Fronts() {
-		t.notePlaces(f, place)
-		entries := t.Entries[t.EntryStart[first[f]]:t.EntryStart[first[f+1]]]
-		for i, entry := range entries {
-			flip := entry.Place >> 31
-			entries[i].Place = place[entry.Place^flip] ^ flip
+// A positionSet sorts what it is given at the cost of sorting the words that it touches.
+type positionSet struct {
+	bits  []uint64
+	used  []int32 // the first count are the words that are not zero
+	count int
+}
+
+func (s *positionSet) add(p int32) {
+	word := s.bits[p>>6]
+	s.used[s.count], s.bits[p>>6] = p>>6, word|1<<(p&63)
+	s.count += int((word|-word)>>63 ^ 1)
+}
+
+// drain fills dst with the largest members, ascending, and empties the set.
+func (s *positionSet) drain(dst []int32) {
+	slices.Sort(s.used[:s.count])
+	at := len(dst)
+	for _, i := range slices.Backward(s.used[:s.count]) {
+		for word := bits.Reverse64(s.bits[i]); word != 0 && at > 0; word &= word - 1 {
+			at--
+			dst[at] = i<<6 + 63 - int32(bits.TrailingZeros64(word))
 		}
+		s.bits[i] = 0
 	}
+	s.count = 0
 }
 
 // accumulate replaces each count by the sum of those before it, and returns the sum of all.
