@@ -116,7 +116,7 @@ func (s *assembly[T]) addEntries(a *sparse.CSR[T], lo, hi int) {
 			values := a.Values[a.RowStart[i]:a.RowStart[i+1]]
 			for k, col := range a.ColIndex[a.RowStart[i]:a.RowStart[i+1]] {
 				if q := f.position[col]; q >= p {
-					target[s.place[q]] = mirrored(values[k], f.mirror) * scale * f.colScale[q]
+					target[s.place[q]] = conjugated(values[k], f.mirror == dense.Adjoint) * scale * f.colScale[q]
 				}
 			}
 			continue

@@ -30,7 +30,8 @@ const (
 type Factors[T num.Number] struct {
 	*analysis
 	asked, method Method
-	mirror        dense.Op // Adjoint for a Hermitian matrix, and otherwise Transpose
+	mirror        dense.Op // Adjoint for a complex Hermitian matrix, and otherwise Transpose
+	hermitian     bool
 	zeroPivot     float64
 
 	basic bool // QR drops dependent columns
@@ -115,10 +116,13 @@ func (f *Factors[T]) Factor(pool *par.Pool, a *sparse.CSR[T]) (err error) {
 	case QR:
 		return f.factorQR(pool, a)
 	}
-	if f.mirror, err = findMirror(pool, a, f.asked != Cholesky); err != nil {
+	if f.hermitian, err = isHermitian(pool, a, f.asked != Cholesky); err != nil {
 		return err
 	}
-	if f.asked != LDL && f.mirror == dense.Adjoint {
+	if f.hermitian {
+		f.mirror = adjoint[T]()
+	}
+	if f.asked != LDL && f.hermitian {
 		if f.method, err = Cholesky, f.scaleDefinite(pool, a); err == nil {
 			err = f.run(pool, a)
 		}

@@ -67,7 +67,7 @@ func IsOdd(permutation []int32) (odd bool) {
 
 // Inertia counts the eigenvalues by their sign, if the factors are those of a Hermitian matrix.
 func (f *Factors[T]) Inertia() (inertia dense.Inertia, err error) {
-	return CountSigns(f.mirror == dense.Adjoint, f.eachPivot)
+	return CountSigns(f.hermitian, f.eachPivot)
 }
 
 // A PivotVisitor is given the determinant of a pivot, the real part of its first entry, and its order.
@@ -107,7 +107,7 @@ type Statistics struct {
 
 // Statistics describes f.
 func (f *Factors[T]) Statistics() Statistics {
-	s := Statistics{Method: f.method, Hermitian: f.mirror == dense.Adjoint, Ordering: f.ordering.String(), Fronts: len(f.altered), Rank: f.rank()}
+	s := Statistics{Method: f.method, Hermitian: f.hermitian, Ordering: f.ordering.String(), Fronts: len(f.altered), Rank: f.rank()}
 	for n := range f.fronts {
 		k := n.panel.Cols
 		if f.method == QR {

@@ -75,7 +75,12 @@ func subtractProduct[T num.Number](pool *par.Pool, r []T, a *sparse.CSR[T], x []
 				values, sum, sizes := a.Values[a.RowStart[i]:a.RowStart[i+1]], T(0), 0.0
 				for k, j := range a.ColIndex[a.RowStart[i]:a.RowStart[i+1]] {
 					term := conjugated(values[k], conjugate) * x[j]
-					sum, sizes = sum+term, sizes+num.Abs(term)
+					re, im := num.Parts(term)
+					if sum += term; im == 0 {
+						sizes += math.Abs(re)
+					} else {
+						sizes += math.Hypot(re, im)
+					}
 				}
 				r[i], size = r[i]-sum, max(size, sizes)
 			}
@@ -108,7 +113,7 @@ func newRounded[T, S num.Number](pool *par.Pool, s *analysis, config Config) (*r
 
 func (r *rounded[T, S]) Factor(pool *par.Pool, a *sparse.CSR[T]) error {
 	if method := r.asked; method != LU && method != QR { // rounding would hide a small asymmetry
-		if _, err := findMirror(pool, a, method != Cholesky); err != nil {
+		if _, err := isHermitian(pool, a, method != Cholesky); err != nil {
 			return err
 		}
 	}

@@ -109,14 +109,22 @@ func checkFinite[T num.Number](a *sparse.CSR[T]) error {
 	return nil
 }
 
-// findMirror returns the operation that leaves a as it is: Adjoint or, failing that and if allowed,
-// Transpose. Two entries match as they do in a dense matrix.
-func findMirror[T num.Number](pool *par.Pool, a *sparse.CSR[T], orTranspose bool) (dense.Op, error) {
-	err := checkMirror(pool, a, dense.Adjoint)
-	if err != nil && orTranspose && num.KindOf[T]().IsComplex() && checkMirror(pool, a, dense.Transpose) == nil {
-		return dense.Transpose, nil
+// adjoint is Transpose for real numbers, which spares inner loops their conjugation.
+func adjoint[T num.Number]() dense.Op {
+	if num.KindOf[T]().IsComplex() {
+		return dense.Adjoint
 	}
-	return dense.Adjoint, err
+	return dense.Transpose
+}
+
+// isHermitian fails unless a is its own adjoint or, if that is allowed, its own transpose. Two entries
+// match as they do in a dense matrix.
+func isHermitian[T num.Number](pool *par.Pool, a *sparse.CSR[T], orSymmetric bool) (bool, error) {
+	err := checkMirror(pool, a, adjoint[T]())
+	if err != nil && orSymmetric && num.KindOf[T]().IsComplex() && checkMirror(pool, a, dense.Transpose) == nil {
+		return false, nil
+	}
+	return true, err
 }
 
 func checkMirror[T num.Number](pool *par.Pool, a *sparse.CSR[T], mirror dense.Op) error {
@@ -141,10 +149,10 @@ func checkMirror[T num.Number](pool *par.Pool, a *sparse.CSR[T], mirror dense.Op
 				}
 				var across T
 				if at < end && index[at] == i {
-					across = mirrored(values[at], mirror)
+					across = conjugated(values[at], mirror == dense.Adjoint)
 				}
-				if gap := num.Abs(v - across); gap > tolerance*num.Abs(v) &&
-					gap > tolerance*max(num.Abs(across), min(num.Abs(diagonalOf(a, int(i))), num.Abs(diagonalOf(a, int(j))))) {
+				if re, im := num.Parts(v - across); math.Abs(re)+math.Abs(im) > tolerance*math.Abs(num.Real(v)) &&
+					num.Abs(v-across) > tolerance*max(num.Abs(v), num.Abs(across), min(num.Abs(diagonalOf(a, int(i))), num.Abs(diagonalOf(a, int(j))))) {
 					return fault.Trace(&AsymmetryError{int(max(i, j)), int(min(i, j))})
 				}
 			}

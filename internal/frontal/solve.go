@@ -87,10 +87,10 @@ func (s *triangle[T]) down(pool *par.Pool, w *dense.Matrix[T], mirror dense.Op) 
 	for j := k - 1; j >= 0; j-- {
 		l, sum := s.pivots.Data[j*s.pivots.ColStride:], x[j]
 		for i := len(x) - 1; i > j; i-- { // the newest last, so that the rest need not wait for it
-			sum -= mirrored(l[i*down], mirror) * x[i]
+			sum -= conjugated(l[i*down], mirror == dense.Adjoint) * x[i]
 		}
 		if x[j] = sum; s.part == dense.Lower {
-			x[j] /= mirrored(l[j*down], mirror)
+			x[j] /= conjugated(l[j*down], mirror == dense.Adjoint)
 		}
 	}
 }
@@ -215,7 +215,7 @@ func scatter[T num.Number](dst *dense.Matrix[T], rows []int32, w *dense.Matrix[T
 }
 
 func conjugated[T num.Number](v T, conjugate bool) T {
-	if num.KindOf[T]().IsComplex() && conjugate {
+	if conjugate {
 		return num.Conj(v)
 	}
 	return v

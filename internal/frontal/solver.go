@@ -110,23 +110,28 @@ func Noise[T num.Number](n int) []T {
 
 // Analyse orders a and plans its factors, without allocating them.
 func (s *Solver[T]) Analyse(pool *par.Pool, a *sparse.CSR[T]) error {
-	s.take(a)
+	s.take(pool, a)
 	return s.policy.Analyse(onHost[T]{s, pool})
 }
 
 // Factor factors a, after analysing it if need be.
 func (s *Solver[T]) Factor(pool *par.Pool, a *sparse.CSR[T]) error {
-	return s.policy.Factor(onHost[T]{s, pool}, s.take(a))
+	return s.policy.Factor(onHost[T]{s, pool}, s.take(pool, a))
 }
 
 // take copies a, and reports whether its pattern is the one that was analysed.
-func (s *Solver[T]) take(a *sparse.CSR[T]) (known bool) {
-	if s.policy.Analysed() && a.Cols == s.a.Cols && slices.Equal(a.RowStart, s.a.RowStart) && slices.Equal(a.ColIndex, s.a.ColIndex) {
-		copy(s.a.Values, a.Values)
-		return true
+func (s *Solver[T]) take(pool *par.Pool, a *sparse.CSR[T]) (known bool) {
+	known = s.policy.Analysed() && a.Cols == s.a.Cols && slices.Equal(a.RowStart, s.a.RowStart) && slices.Equal(a.ColIndex, s.a.ColIndex)
+	if !known {
+		s.a = sparse.CSR[T]{Rows: a.Rows, Cols: a.Cols, RowStart: slices.Clone(a.RowStart)}
+		s.a.ColIndex, s.a.Values = sparse.MakeLarge[int32](len(a.ColIndex)), sparse.MakeLarge[T](len(a.Values))
 	}
-	s.a = sparse.CSR[T]{Rows: a.Rows, Cols: a.Cols, RowStart: slices.Clone(a.RowStart), ColIndex: slices.Clone(a.ColIndex), Values: slices.Clone(a.Values)}
-	return false
+	pool.Ranges(len(a.Values), 1<<17, func(lo, hi int) {
+		if copy(s.a.Values[lo:hi], a.Values[lo:]); !known {
+			copy(s.a.ColIndex[lo:hi], a.ColIndex[lo:])
+		}
+	})
+	return known
 }
 
 // Ready returns [ErrNotFactored] unless there are factors.
