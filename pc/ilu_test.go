@@ -221,10 +221,13 @@ func TestIncompleteIterations(t *testing.T) {
 		} {
 			// Each ordering may take this many tenths of PETSc's count.
 			for order, most := range map[string]int{"natural": 11, "multicolor -pc_factor_colors 12": 16, "multicolor": 25} {
-				if strings.HasSuffix(c.flags, pc.TypeSOR) && order != target.Pick("natural", "multicolor") {
+				flags := c.flags
+				if !strings.HasSuffix(flags, pc.TypeSOR) {
+					flags += " -pc_factor_mat_ordering_type " + order
+				} else if order != target.Pick("natural", "multicolor") {
 					continue
 				}
-				_, result := solveProblem(t, q, target, c.spec, c.flags+" -pc_factor_mat_ordering_type "+order)
+				_, result := solveProblem(t, q, target, c.spec, flags)
 				if got := 10 * result.Iterations; got < 9*c.petsc || got > most*c.petsc {
 					t.Errorf("%s, %s, %s: %d iterations, where PETSc takes %d", c.spec, c.flags, order, result.Iterations, c.petsc)
 				}

@@ -62,6 +62,8 @@ func (t *triangles[T]) factor(A *mat.Mat[T], config incomplete.Config) (zeroRow 
 	return zeroRow, err
 }
 
+func (t *triangles[T]) SetUpAdjoint() error { return t.factors.PrepareAdjoint() }
+
 func (t *triangles[T]) Close() error {
 	t.factors.Close()
 	t.factors = nil

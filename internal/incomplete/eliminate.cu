@@ -15,11 +15,6 @@ inline void subtract(const Team& team, const int* __restrict__ index, T* values,
   }
 }
 
-inline bool is_good(T pivot, double least, int sign) {
-  return (sign == 0 ? modulus(pivot) : double(real(pivot)) * sign) > least && is_finite(pivot) &&
-         is_finite(T(1) / pivot);
-}
-
 // A team takes the pivots of its row in order, each as soon as it is done, so any ordering is factored exactly
 // in one launch. No lane waits alone: the warp goes round together.
 BLOCK_KERNEL eliminate(ROWS, const int* __restrict__ diagonal, int hermitian, int sign, double zero, double bump,

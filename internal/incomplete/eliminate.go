@@ -13,7 +13,9 @@ import (
 var (
 	//go:embed eliminate.cu
 	eliminateKernel string
-	eliminateSource = turnHeader + eliminateKernel
+	//go:embed pivot.cuh
+	pivotHeader     string
+	eliminateSource = turnHeader + pivotHeader + eliminateKernel
 )
 
 // A Shift is a remedy for a bad pivot.
@@ -92,7 +94,7 @@ func (F *Factors[T]) eliminate(w *work.Work, rule pivotRule) int {
 		work.Flag(rule.hermitian), work.Int(rule.sign), work.Float(rule.zero), work.Float(rule.bump),
 		work.InOut(F.f.Values), work.InOut(turns), work.InOut(done), work.InOut(failure),
 	})
-	return firstFailure(w, failure, n)
+	return w.FirstFailure(failure, n)
 }
 
 // An elimination is the host's form.
@@ -148,19 +150,20 @@ func (e *elimination[T]) row(i int32) bool {
 	if e.hermitian {
 		at[i], values[own] = 0, num.FromReal[T](num.Real(values[own]))
 	}
-	if !e.isGood(values[own], given) {
+	if !isGood(e.pivotRule, values[own], given) {
 		values[own] += num.FromReal[T](e.bump)
-		return e.bump != 0 && e.isGood(values[own], 0)
+		return e.bump != 0 && isGood(e.pivotRule, values[own], 0)
 	}
 	return true
 }
 
-func (e *elimination[T]) isGood(pivot, given T) bool {
-	size := num.Real(pivot) * float64(e.sign)
-	if e.sign == 0 {
+// isGood judges a pivot that came from the diagonal entry given.
+func isGood[T num.Number](rule pivotRule, pivot, given T) bool {
+	size := num.Real(pivot) * float64(rule.sign)
+	if rule.sign == 0 {
 		size = num.Abs(pivot)
 	}
-	return size > e.zero*num.Abs(given) && num.IsFinite(pivot) && num.IsFinite(1/pivot)
+	return size > rule.zero*num.Abs(given) && num.IsFinite(pivot) && num.IsFinite(1/pivot)
 }
 
 // conj is num.Conj for inner loops.

@@ -1,6 +1,7 @@
 // Package incomplete holds the preconditioners that are a product of two sparse triangles: incomplete
-// LU and Cholesky factors, and the splittings of successive over-relaxation. Each step has a form
-// for the host and one for the GPU, and no result depends on the number of threads.
+// LU and Cholesky factors, the splittings of successive over-relaxation, and factored approximate
+// inverses. Each step has a form for the host and one for the GPU, and no result depends on the
+// number of threads.
 package incomplete
 
 import (

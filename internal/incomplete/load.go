@@ -114,13 +114,5 @@ func (F *Factors[T]) split(w *work.Work, a *csr.Matrix[T]) int {
 		}
 	}), work.In(a.Start), work.In(a.Index), work.In(a.Values), work.In(F.order), work.In(F.diagonal), work.Float(omega), work.Flag(symmetric),
 		work.InOut(F.f.Values), work.InOut(failure))
-	return firstFailure(w, failure, n)
-}
-
-// firstFailure reads a word that each failing row of n has raised to n less its index. It returns the first, or -1.
-func firstFailure(w *work.Work, failure *device.Array[int32], n int) int {
-	if fromEnd := int(w.Read(failure)[0]); fromEnd > 0 {
-		return n - fromEnd
-	}
-	return -1
+	return w.FirstFailure(failure, n)
 }

@@ -94,12 +94,20 @@ func (F *Factors[T]) prepareSolves() error {
 	return F.work.Err()
 }
 
+// PrepareAdjoint does now what the first adjoint solve after each [Factors.Factor] otherwise would.
+func (F *Factors[T]) PrepareAdjoint() error {
+	if F.config.Kind == Cholesky {
+		return nil
+	}
+	return F.refresh(&F.adjoint, true)
+}
+
 // Solve gives the queue z = M⁻¹r, or M⁻ᴴr. The vectors do not overlap.
 func (F *Factors[T]) Solve(z, r *device.Array[T], adjoint bool) {
 	q, c := z.Queue(), &F.plain
 	if adjoint && F.config.Kind != Cholesky {
 		c = &F.adjoint
-		if q.Prepare(func() { q.Fail(F.refresh(c, true)) }); !c.current {
+		if q.Prepare(func() { q.Fail(F.PrepareAdjoint()) }); !c.current {
 			return
 		}
 	}

@@ -87,3 +87,11 @@ func (w *Work) Read(a *device.Array[int32]) []int32 {
 	}
 	return values
 }
+
+// FirstFailure reads a word that each failing row of n has raised to n less its index. It returns the first, or -1.
+func (w *Work) FirstFailure(failure *device.Array[int32], n int) int {
+	if fromEnd := int(w.Read(failure)[0]); fromEnd > 0 {
+		return n - fromEnd
+	}
+	return -1
+}
