@@ -105,30 +105,54 @@ func (s assembly[T]) share(pool *par.Pool, a *sparse.CSR[T], height int) {
 	})
 }
 
-// addEntries clears the rows and columns of the own pivots [lo, hi), and puts the scaled matrix there.
+// addEntries puts the scaled matrix in the rows and columns of the own pivots [lo, hi).
 func (s *assembly[T]) addEntries(a *sparse.CSR[T], lo, hi int) {
+	if s.f.method == LU {
+		s.addCrosses(a.Values, lo, hi)
+	} else {
+		s.addColumns(a, lo, hi)
+	}
+}
+
+// addColumns takes each column from the row that mirrors it. The half that belongs to earlier pivots
+// lands on the diagonal, which is written last: that is quicker than a branch that cannot be guessed.
+func (s *assembly[T]) addColumns(a *sparse.CSR[T], lo, hi int) {
+	f, place, conjugate := s.f, s.place, s.f.mirror == dense.Adjoint
+	for j := lo; j < hi; j++ {
+		p, target := f.tree.First[s.index]+int32(j), column(&s.front.panel, s.delayed+j)[s.delayed:]
+		if !f.fresh {
+			clear(target)
+		}
+		i, scale, diagonal := f.tree.Col[p], f.colScale[p], -1
+		values := a.Values[a.RowStart[i]:a.RowStart[i+1]]
+		for k, col := range a.ColIndex[a.RowStart[i]:a.RowStart[i+1]] {
+			if col == i {
+				diagonal = k
+			}
+			q := max(f.position[col], p)
+			target[place[q]] = conjugated(values[k], conjugate) * scale * f.colScale[q]
+		}
+		if target[j] = 0; diagonal >= 0 {
+			target[j] = values[diagonal] * scale * scale
+		}
+	}
+}
+
+// addCrosses takes each pivot's column from the diagonal down, and its row.
+func (s *assembly[T]) addCrosses(values []T, lo, hi int) {
 	f, t, n := s.f, s.f.tree, s.front
 	for j := lo; j < hi; j++ {
 		p, target := t.First[s.index]+int32(j), column(&n.panel, s.delayed+j)[s.delayed:]
-		if f.method != LU {
-			clear(target)
-			i, scale := t.Col[p], f.colScale[p]
-			values := a.Values[a.RowStart[i]:a.RowStart[i+1]]
-			for k, col := range a.ColIndex[a.RowStart[i]:a.RowStart[i+1]] {
-				if q := f.position[col]; q >= p {
-					target[s.place[q]] = conjugated(values[k], f.mirror == dense.Adjoint) * scale * f.colScale[q]
-				}
-			}
-			continue
-		}
 		across := column(&n.right, s.delayed+j)
-		clear(target[j:])
-		clear(across)
-		for k := j + 1; k < s.own; k++ {
-			n.panel.Set(s.delayed+j, s.delayed+k, 0)
+		if !f.fresh {
+			clear(target[j:])
+			clear(across)
+			for k := j + 1; k < s.own; k++ {
+				n.panel.Set(s.delayed+j, s.delayed+k, 0)
+			}
 		}
 		for _, entry := range t.Entries[t.EntryStart[p]:t.EntryStart[p+1]] {
-			v, place := a.Values[entry.Source], int(entry.Place)
+			v, place := values[entry.Source], int(entry.Place)
 			if place >= 0 {
 				target[place] = v * f.colScale[p] * f.rowScale[t.position(s.index, place)]
 				continue

@@ -39,6 +39,7 @@ type Factors[T num.Number] struct {
 	rowScale, colScale []T // by position
 	storage            []T
 	storageStart       []int
+	fresh              bool        // storage has never been written
 	rows, cols         []int32     // by position, those of the fronts
 	coupling           []T         // by position, that of LDL's fronts
 	altered            []*front[T] // a front that is not as the analysis has planned it, or nil
@@ -141,7 +142,8 @@ func (f *Factors[T]) Factor(pool *par.Pool, a *sparse.CSR[T]) (err error) {
 // run is the traversal that all methods share.
 func (f *Factors[T]) run(pool *par.Pool, a *sparse.CSR[T]) error {
 	t := f.tree
-	if f.plan(pool); f.altered == nil {
+	f.plan(pool)
+	if f.fresh = f.altered == nil; f.fresh {
 		f.altered, f.rows = make([]*front[T], t.Fronts()), make([]int32, t.Order())
 		if f.cols = f.rows; f.asked == LU {
 			f.cols = make([]int32, t.Order())

@@ -160,7 +160,7 @@ func amalgamate(parent, counts, post []int32, tied func(j int32) bool) (top []in
 		border, k := int(counts[j])-1, int(pivots[j]+pivots[p])
 		added := int(pivots[j]) * (int(pivots[p]+counts[p]) - 1 - border)
 		share := float64(zeros[j]+zeros[p]+added) / float64(k*(k+1)/2+k*int(counts[p]-1))
-		if tied(j) || k <= 4 && share < 0.6 || k <= 16 && share < 0.3 || added <= border*border && (k <= 48 && share < 0.1 || share < 0.03) {
+		if tied(j) || k <= 8 && share < 0.6 || k <= 16 && share < 0.35 || added <= border*border && (k <= 48 && share < 0.1 || share < 0.03) {
 			top[j], pivots[p], zeros[p] = p, int32(k), zeros[j]+zeros[p]+added
 		}
 	}
