@@ -11,6 +11,7 @@ import (
 	"github.com/tandem-linalg/tandem/internal/sparse"
 	"github.com/tandem-linalg/tandem/ksp"
 	"github.com/tandem-linalg/tandem/mat"
+	"github.com/tandem-linalg/tandem/pc/amg"
 	"github.com/tandem-linalg/tandem/vec"
 )
 
@@ -52,8 +53,59 @@ func memoryTable(b *bench) error {
 			"heap/needed", figure(float64(f.heap)/needed), "RSS/needed", figure(float64(f.resident)/needed), "within 20%", verdict)
 	}
 	t.write(b.out, b.hardware)
+	return b.multigridMemory()
+}
+
+func (b *bench) multigridMemory() error {
+	t := table{title: "Memory of multigrid's set-up", method: "Over the matrix in float64 CSR. The peak is the growth of resident memory, beside the matrix and its packed copy."}
+	for _, name := range b.names([]string{"diffusion7:100", "jumps7:100", "diffusion27:64", "elasticity:32", "rotated9:1000", "convection7:100"}, nil) {
+		systems, err := b.load([]string{name})
+		for _, s := range systems {
+			var peak int
+			var levels amg.Summary
+			peak, levels, err = b.weighMultigrid(s)
+			over := func(bytes int) string { return figure(float64(bytes) / float64(s.csrBytes())) }
+			t.add("system", name, "levels", levels.Precision, "operators", over(levels.Bytes), "peak", over(peak))
+		}
+		if err != nil {
+			return b.failed(name+" memory", err)
+		}
+	}
+	t.write(b.out, b.hardware)
 	return nil
 }
+
+// weighMultigrid returns how far resident memory grows in a set-up, or 0 where the system does not tell.
+func (b *bench) weighMultigrid(s system) (peak int, levels amg.Summary, err error) {
+	storage := b.storage()
+	storage.BlockSize = s.BlockSize
+	A, err := s.matrix(b.queue, storage)
+	if err != nil {
+		return 0, levels, err
+	}
+	defer A.Close()
+	if s.Coordinates != nil {
+		modes, err := mat.RigidBodyModes(A, s.BlockSize, s.Coordinates)
+		if err != nil {
+			return 0, levels, err
+		}
+		defer modes.Close()
+		A.SetNearNullSpace(modes)
+	}
+	if err := A.SetUp(); err != nil {
+		return 0, levels, err
+	}
+	settle()
+	before, peakIsReset := residentBytes("VmRSS"), resetPeak()
+	m := amg.New[float64](amg.Config{})
+	defer m.Close()
+	if err = m.SetUp(A); peakIsReset {
+		peak = residentBytes("VmHWM") - before
+	}
+	return peak, m.Summary(), err
+}
+
+func resetPeak() bool { return os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) == nil }
 
 // weigh solves one system with no other in memory. The footprint is zero if CG does not suit it.
 func (b *bench) weigh(name string) (f footprint, err error) {
@@ -69,7 +121,7 @@ func (b *bench) weigh(name string) (f footprint, err error) {
 	}
 
 	before := settle()
-	peakIsReset := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) == nil
+	peakIsReset := resetPeak()
 	A, err := mat.FromCSRWith(q, s.A, b.storage())
 	if err != nil {
 		return f, err

@@ -8,6 +8,7 @@ import (
 	"github.com/tandem-linalg/tandem/internal/accel"
 	"github.com/tandem-linalg/tandem/internal/fuse"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
 // Number is the set of scalar types: float32, float64, complex64 and complex128.
@@ -44,6 +45,18 @@ func Adopt[T Element](q *Queue, values []T, what string) *Array[T] {
 	a := NewArray[T](q, len(values), what)
 	a.storage.host = num.Cast[byte](values)
 	_ = a.storage.transition(CPU, write, "") // fails only on a closed queue, which any use reports
+	return a
+}
+
+// NewLargeArray is [NewArray] for what a set-up is about to fill on a side. On the host it has huge
+// pages, which Close gives back at once, so that garbage does not add to a large set-up's peak.
+func NewLargeArray[T Element](q *Queue, n int, what string, side Side) *Array[T] {
+	if side != CPU {
+		return NewArray[T](q, n, what)
+	}
+	a := Adopt(q, sparse.MakeLarge[T](n), what)
+	a.storage.large = true
+	q.largeBytes += a.storage.size
 	return a
 }
 

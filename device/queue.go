@@ -18,6 +18,8 @@ import (
 
 // A Queue orders work on the host and on one GPU, and owns what that work needs.
 type Queue struct {
+	largeBytes int // in arrays from NewLargeArray
+
 	config Config
 	db     *options.DB
 	log    *log.Log

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
 // storage is the memory behind an array and its views.
@@ -26,6 +27,7 @@ type storage struct {
 
 	readers, writers       int // open scopes
 	bound, invalid, closed bool
+	large                  bool // made by NewLargeArray, on the host
 }
 
 // Memory returns the host's copy, or a shadow device's.
@@ -102,6 +104,12 @@ func (s *storage) close() (err error) {
 	}
 	s.releaseDevice()
 	delete(s.queue.wrapped, s)
+	if s.large {
+		if s.queue.largeBytes > sparse.WorthDiscarding {
+			sparse.Discard(s.host)
+		}
+		s.queue.largeBytes -= s.size
+	}
 	s.host, s.closed = nil, true
 	return err
 }

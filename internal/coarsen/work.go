@@ -12,7 +12,6 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
 //go:embed team.cuh
@@ -63,12 +62,7 @@ func free(arrays ...device.AnyArray) { _ = device.Close(arrays...) }
 
 // NewArray returns n elements that w owns. They read as zeros until they are written.
 func NewArray[E device.Element](w *Work, n int) *device.Array[E] {
-	var a *device.Array[E]
-	if w.side == device.CPU {
-		a = device.Adopt(w.queue, sparse.MakeLarge[E](n), what)
-	} else {
-		a = device.NewArray[E](w.queue, n, what)
-	}
+	a := device.NewLargeArray[E](w.queue, n, what, w.side)
 	w.Own(a)
 	return a
 }

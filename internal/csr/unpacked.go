@@ -3,6 +3,7 @@ package csr
 import (
 	_ "embed"
 
+	"github.com/tandem-linalg/tandem/internal/fuse"
 	"github.com/tandem-linalg/tandem/internal/num"
 )
 
@@ -14,9 +15,21 @@ var unpackedHead string
 func NewUnpackedMultiplier[T num.Number](a *Matrix[T]) *Multiplier[T] {
 	m := NewMultiplier(a, false)
 	m.direct, m.cusparse = true, nil
-	m.rows.Head, m.rows.Lanes = unpackedHead, a.LanesPerRow()
-	m.rows.Words = []uint64{uint64(a.Rows), uint64(m.rows.Lanes)}
+	a.readUnpacked(m.rows, exactEntries)
 	return m
+}
+
+// How the head finds the type of the stored values from that of the vectors.
+const (
+	exactEntries   = "template <class T> struct Entry { typedef T type; };\n"
+	roundedEntries = "template <class T> struct Entry { typedef float type; };\n" +
+		"template <class R> struct Entry<Complex<R>> { typedef Complex<float> type; };\n"
+)
+
+// readUnpacked gives a product the head that reads CSR arrays with this pattern.
+func (p Pattern) readUnpacked(rows *fuse.Product, entries string) {
+	rows.Head, rows.Lanes = entries+unpackedHead, p.LanesPerRow()
+	rows.Words = []uint64{uint64(p.Rows), uint64(rows.Lanes)}
 }
 
 // LanesPerRow returns how many of a warp's lanes should share each row: few enough to have several

@@ -5,6 +5,8 @@ struct Head {
   // Entries of one lane whose loads are in flight together.
   static constexpr int BATCH = sizeof(T) > 8 ? 4 : 8;
 
+  typedef typename Entry<T>::type Value;
+
   const u64* w;
   const T* x;
   int tile, step;
@@ -13,7 +15,7 @@ struct Head {
   // clang-format off
   const int* start() const { return at<int>(w[0]); }
   const int* index() const { return at<int>(w[1]); }
-  const T* values() const { return at<T>(w[2]); }
+  const Value* values() const { return at<Value>(w[2]); }
   u32 rows() const { return w[3]; }
   u32 lanes() const { return w[4]; }
   u32 member() const { return threadIdx.x & (lanes() - 1); }
@@ -40,14 +42,15 @@ struct Head {
     T sum = 0;
     for (u32 k = first; k < last; k += BATCH * lanes()) {
       int column[BATCH];
-      T a[BATCH], b[BATCH];
+      Value a[BATCH];
+      T b[BATCH];
       UNROLL for (int j = 0; j < BATCH; j++) {
         const u32 mine = k + j * lanes();
         column[j] = mine < last ? __ldg(index() + mine) : -1;
-        a[j] = mine < last ? values()[mine] : T(0);
+        a[j] = mine < last ? values()[mine] : Value(0);
       }
       UNROLL for (int j = 0; j < BATCH; j++) b[j] = column[j] >= 0 ? x[column[j]] : T(0);
-      UNROLL for (int j = 0; j < BATCH; j++) sum += a[j] * b[j];
+      UNROLL for (int j = 0; j < BATCH; j++) sum += T(a[j]) * b[j];
     }
     for (int bits = lanes() / 2; bits > 0; bits /= 2) sum += from_lane_xor(sum, bits);
     return sum;

@@ -4,7 +4,6 @@ import (
 	_ "embed"
 
 	"github.com/tandem-linalg/tandem/device"
-	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
 //go:embed rows.cuh
@@ -59,10 +58,7 @@ func (w *workspace) close() { _ = device.Close(w.arrays...) }
 
 // result returns an array of n elements for the workspace's task to fill.
 func result[E device.Element](w *workspace, n int, what string) *device.Array[E] {
-	if w.side == device.CPU {
-		return device.Adopt(w.queue, sparse.MakeLarge[E](n), what)
-	}
-	a := device.NewArray[E](w.queue, n, what)
+	a := device.NewLargeArray[E](w.queue, n, what, w.side)
 	w.reserve(a)
 	return a
 }

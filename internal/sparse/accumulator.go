@@ -3,6 +3,7 @@ package sparse
 import (
 	"math/bits"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -11,7 +12,7 @@ import (
 
 const (
 	insertedColumns = 16      // up to here a row is sorted by insertion, and a longer one through a bitmap
-	entriesPerSlab  = 1 << 21 // enough for huge pages
+	entriesPerSlab  = 1 << 20 // enough for huge pages
 )
 
 // An accumulator is one worker's memory for forming rows whose terms come in any order.
@@ -33,6 +34,13 @@ type accumulator[T num.Number] struct {
 type piece[T num.Number] struct {
 	columns []int32
 	values  []T
+	in      *slab
+}
+
+// A slab is the memory of some pieces, which is discarded when the last of them has been joined.
+type slab struct {
+	columns, values []byte
+	pieces          atomic.Int32
 }
 
 // at returns the address of s[i] with no check of i, which would double the time of the inner loops.
@@ -54,7 +62,9 @@ func (w *accumulator[T]) extend(n int) (columns []int32, values []T) {
 	used := len(w.out.columns)
 	if used+n > cap(w.out.columns) {
 		w.slab = max(2*(used+n), min(4*w.slab, entriesPerSlab))
-		w.out = piece[T]{append(MakeLarge[int32](w.slab)[:0], w.out.columns...), append(MakeLarge[T](w.slab)[:0], w.out.values...)}
+		columns, values := MakeLarge[int32](w.slab), MakeLarge[T](w.slab)
+		w.out = piece[T]{append(columns[:0], w.out.columns...), append(values[:0], w.out.values...),
+			&slab{columns: num.Cast[byte](columns), values: num.Cast[byte](values)}}
 	}
 	w.out.columns, w.out.values = w.out.columns[:used+n], w.out.values[:used+n]
 	return w.out.columns[used:], w.out.values[used:]
@@ -145,7 +155,10 @@ func (s *Accumulators[T]) form(pool *par.Pool, lengths, weightStart []int32, tas
 			lengths[i] = int32(len(w.out.columns) - before)
 		}
 		used := len(w.out.columns)
-		entries[task], w.out = w.out, piece[T]{w.out.columns[used:], w.out.values[used:]}
+		entries[task], w.out = w.out, piece[T]{w.out.columns[used:], w.out.values[used:], w.out.in}
+		if w.out.in != nil {
+			w.out.in.pieces.Add(1)
+		}
 	})
 	for i := range s.workers {
 		s.workers[i].out, s.workers[i].slab = piece[T]{}, 0
@@ -153,15 +166,19 @@ func (s *Accumulators[T]) form(pool *par.Pool, lengths, weightStart []int32, tas
 	return entries
 }
 
-// Join copies the entries to a matrix's arrays.
+// Join moves the entries to a matrix's arrays.
 func (e Entries[T]) Join(pool *par.Pool, colIndex []int32, values []T) {
 	first := make([]int32, len(e)+1)
 	for k, p := range e {
 		first[k] = int32(len(p.columns))
 	}
-	Scan(first)
+	large := Scan(first)*(4+num.KindOf[T]().Size()) > WorthDiscarding/3 // a product is about that part of a set-up
 	pool.For(len(e), func(_, k int) {
 		copy(colIndex[first[k]:], e[k].columns)
 		copy(values[first[k]:], e[k].values)
+		if s := e[k].in; large && s != nil && s.pieces.Add(-1) == 0 {
+			Discard(s.columns)
+			Discard(s.values)
+		}
 	})
 }

@@ -16,6 +16,10 @@ type CSR[T num.Number] struct {
 	Values     []T
 }
 
+// WorthDiscarding is the memory in use above which a set-up calls [Discard]. Faulting pages in again
+// adds a fifth to the time of a smaller one.
+const WorthDiscarding = 40 << 20
+
 // MakeLarge is make([]E, n) for an array that is about to be filled. It asks for huge pages, without
 // which page faults take as long as assembling or parsing. E must hold no pointers.
 func MakeLarge[E any](n int) []E {

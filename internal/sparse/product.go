@@ -28,6 +28,37 @@ func mulRowsPlain[T num.Number](dst []T, a *CSR[T], x []T, lo int) {
 	}
 }
 
+// MulRoundedRows is [MulRows] from row 0, for a double-precision T and values in single precision.
+// A complex value is two of those.
+func MulRoundedRows[T num.Number](dst []T, rowStart, colIndex []int32, values []float32, x []T) {
+	if num.KindOf[T]().IsComplex() {
+		mulRoundedComplex(num.Cast[complex128](dst), rowStart, colIndex, num.Cast[complex64](values), num.Cast[complex128](x))
+	} else {
+		mulRoundedReal(num.Cast[float64](dst), rowStart, colIndex, values, num.Cast[float64](x))
+	}
+}
+
+// Go has no conversion that serves both real and complex type parameters, so there are two loops.
+
+func mulRoundedReal(dst []float64, rowStart, colIndex []int32, values []float32, x []float64) {
+	for i := range dst {
+		columns, sum := colIndex[rowStart[i]:rowStart[i+1]], 0.0
+		for k, v := range values[rowStart[i]:][:len(columns)] {
+			sum += float64(v) * x[columns[k]]
+		}
+		dst[i] = sum
+	}
+}
+
+func mulRoundedComplex(dst []complex128, rowStart, colIndex []int32, values []complex64, x []complex128) {
+	for i := range dst {
+		dst[i] = 0
+		for k := rowStart[i]; k < rowStart[i+1]; k++ {
+			dst[i] += complex128(values[k]) * x[colIndex[k]]
+		}
+	}
+}
+
 func checkProduct[T num.Number](dst []T, a *CSR[T], x []T, lo int) {
 	if lo < 0 || lo+len(dst) > a.Rows || len(x) < a.Cols {
 		panic(fmt.Sprintf("sparse: MulRows: rows %d to %d of a %d × %d matrix times %d elements", lo, lo+len(dst), a.Rows, a.Cols, len(x)))

@@ -15,8 +15,8 @@ import (
 // ErrZeroDiagonal is in a [mat.EntryError] for a row that has entries, but a zero on the diagonal.
 var ErrZeroDiagonal = errors.New("zero on the diagonal")
 
-// errImprecise means that single precision cannot hold the hierarchy.
-var errImprecise = errors.New("amg: single precision is not enough")
+// errImprecise means that the hierarchy's form cannot hold these values: it needs double precision, or scaling.
+var errImprecise = errors.New("amg: the levels cannot hold the values")
 
 // singleContrast is the widest ratio of diagonal entries with which single precision is tried.
 const singleContrast = 1e5

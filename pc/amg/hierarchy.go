@@ -2,6 +2,7 @@ package amg
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/coarsen"
@@ -19,6 +20,8 @@ const (
 	// singleCondition is the largest condition number, as far as the hierarchy reveals it, that
 	// single precision is trusted with.
 	singleCondition = 2e6
+	// unscaledRange is how far from 1 a diagonal may be for its squares to be safe in double precision.
+	unscaledRange = 0x1p200
 )
 
 func (c Config) coarseRows() int {
@@ -33,6 +36,10 @@ type hierarchy[T, H vec.Number] struct {
 	levels    []*level[H]
 	method    string
 	hermitian bool
+	// borrows is set if the finest level is the caller's matrix, and not a copy.
+	borrows bool
+	// negated is set if all of the finest level's diagonal is negative.
+	negated bool
 
 	// The finest level is the matrix times scale. Where H is not T, r is divided by size.
 	scale *vec.Scalar[T]
@@ -83,17 +90,24 @@ func (h *hierarchy[T, H]) Build(s *source[T]) error {
 		size = s.blockSize
 	}
 	a := coarsen.Blocked[H](w, s.Pattern, size)
+	if h.borrows = h.canBorrow(s) && a.Pattern == s.Pattern; h.borrows {
+		w.Fail(a.Values.Close())
+	}
 	h.load(w, a, s)
 	c := newCoarsener(h, s, a)
 	for a != nil && w.Err() == nil {
 		k, l := len(h.levels), newLevel(w, a)
-		h.levels, a = append(h.levels, l), nil
+		if h.levels, a = append(h.levels, l), nil; k == 0 && h.borrows {
+			l.a.front = any(s.front).(*mat.Mat[H])
+		}
 		if err := h.prepare(w, k); err != nil {
 			return err
 		}
 		l.weights = smootherWeights[H](h.config, h.hermitian, cheapLevel*l.a.Nonzeros() <= h.levels[0].a.Nonzeros() && k > 1)
 		if l.a.Rows > h.lastRows() && k+1 < cmp.Or(h.config.MaxLevels, defaultMaxLevels) {
+			w.Fail(device.Close(l.b.Array(), l.x.Array(), l.spare.Array())) // the products are the peak of memory
 			a = c.coarsen(l, k)
+			l.newVectors(w)
 		}
 	}
 	if w.Err() != nil {
@@ -119,8 +133,13 @@ func (h *hierarchy[T, H]) Build(s *source[T]) error {
 }
 
 func newLevel[H vec.Number](w *coarsen.Work, a *coarsen.Matrix[H]) *level[H] {
-	return &level[H]{a: operator[H]{Matrix: a}, mass: coarsen.NewArray[float64](w, a.Rows),
-		inverse: newVec[H](w, a.Rows), b: newVec[H](w, a.Rows), x: newVec[H](w, a.Rows), spare: newVec[H](w, a.Rows)}
+	l := &level[H]{a: operator[H]{Matrix: a}, mass: coarsen.NewArray[float64](w, a.Rows), inverse: newVec[H](w, a.Rows)}
+	l.newVectors(w)
+	return l
+}
+
+func (l *level[H]) newVectors(w *coarsen.Work) {
+	l.b, l.x, l.spare = newVec[H](w, l.a.Rows), newVec[H](w, l.a.Rows), newVec[H](w, l.a.Rows)
 }
 
 // lastRows returns the size at which coarsening stops.
@@ -131,8 +150,24 @@ func (h *hierarchy[T, H]) lastRows() int {
 	return h.config.coarseRows()
 }
 
+// double reports whether the levels are in double precision.
+func (h *hierarchy[T, H]) double() bool { return !num.KindOf[H]().IsSingle() }
+
+// canBorrow reports whether s's own values can serve, with no conversion and no scaling.
+func (h *hierarchy[T, H]) canBorrow(s *source[T]) bool {
+	size := math.Abs(s.Scale)
+	return h.double() && !s.owned && 1/unscaledRange < size && size < unscaledRange
+}
+
 // load sets the finest level's values.
 func (h *hierarchy[T, H]) load(w *coarsen.Work, a *coarsen.Matrix[H], s *source[T]) {
+	if h.borrows {
+		a.Values, h.negated = any(s.Values).(*device.Array[H]), s.Scale < 0
+		if w.Err() == nil {
+			h.scale.Set(vec.Const[T](1))
+		}
+		return
+	}
 	values := a.Values
 	if values.Len() != s.Nonzeros() {
 		values = coarsen.NewArray[H](w, s.Nonzeros())
@@ -150,6 +185,7 @@ func (h *hierarchy[T, H]) prepare(w *coarsen.Work, k int) error {
 	l := h.levels[k]
 	if k > 0 {
 		coarsen.RestrictMass(w, l.mass, h.levels[k-1].r.Matrix, h.levels[k-1].mass)
+		h.roundTransfers(w, h.levels[k-1])
 	}
 	found := coarsen.Survey(w, l.a.Matrix, k == 0, l.mass, l.inverse.Array(), l.b.Array())
 	isDirect := !h.config.NestedCoarse && (l.a.Rows <= h.config.coarseRows() || k+1 == h.config.MaxLevels && l.a.Rows <= coarsen.MaxDense)
@@ -172,14 +208,22 @@ func (h *hierarchy[T, H]) prepare(w *coarsen.Work, k int) error {
 			return cmp.Or(w.Err(), errImprecise)
 		}
 		l.direct.ready(w, false)
-	} else if h.hermitian && !found.Negative {
+	} else if h.hermitian && (h.negated || !found.Negative) {
 		l.tighten(w)
 	}
 	return w.Err()
 }
 
+// roundTransfers halves the memory of their values, where the levels are in double precision by necessity.
+func (h *hierarchy[T, H]) roundTransfers(w *coarsen.Work, l *level[H]) {
+	if h.double() && !h.config.FullPrecision {
+		l.p.round(w)
+		l.r.round(w)
+	}
+}
+
 func (h *hierarchy[T, H]) Refresh(s *source[T]) error {
-	if h.mixed() && !s.suitsSingle() {
+	if h.mixed() && !s.suitsSingle() || h.borrows && !h.canBorrow(s) {
 		return errImprecise
 	}
 	w := coarsen.NewWork(s.Queue(), h.side)
@@ -193,7 +237,12 @@ func (h *hierarchy[T, H]) Refresh(s *source[T]) error {
 			break
 		}
 		l.ap.Values = coarsen.NewArray[H](w, l.ap.Values.Len())
+		l.p.widen(w)
 		coarsen.Retimes(w, l.ap, l.a.Matrix, l.p.Matrix)
+		if l.p.single != nil {
+			l.p.round(w)
+		}
+		l.r.widen(w)
 		coarsen.Retimes(w, h.levels[k+1].a.Matrix, l.r.Matrix, l.ap)
 		w.Fail(l.ap.Values.Close())
 	}

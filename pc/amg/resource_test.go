@@ -3,6 +3,7 @@ package amg_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tandem-linalg/tandem/device"
@@ -99,10 +100,15 @@ func TestRebuilds(t *testing.T) {
 
 // Beside the matrix, the device has room for four times as much.
 func TestMemory(t *testing.T) {
-	for _, spec := range []string{"diffusion7:40", "diffusion27:28", "elasticity:16", "convection7:40", "rotated9:250"} {
+	for _, spec := range []string{"diffusion7:40", "diffusion27:28", "elasticity:16", "convection7:40", "rotated9:250",
+		"jumps7:40", "diffusion7:40 singular", "convection7:40 singular", "elasticity:16 singular"} {
 		d := shadow.New()
 		q := conform.OpenOn(t, conform.Config(), d)
-		s := generate[float64](t, q, conform.Shadow, spec)
+		problem, double := strings.CutSuffix(spec, " singular")
+		s := generate[float64](t, q, conform.Shadow, problem)
+		if double { // a null space keeps the levels in double precision
+			s.SetNullSpace(conform.Get(mat.ConstantNullSpace(s.Mat))(t))
+		}
 		conform.Must(t, s.SetUp())
 		before, _ := q.Memory()
 		d.Capacity = before + 4*s.csrBytes()

@@ -114,7 +114,7 @@ func largestRitzValue(products []complex128) float64 {
 	for k := 0; k < len(products); k += 2 {
 		square := real(products[k])
 		quotient := real(products[k+1]) / square
-		if !(math.Abs(quotient) < 2) || k > 0 && !(square > exhausted*real(products[k-2])) {
+		if !(math.Abs(quotient) < 2) || k > 0 && !(square/real(products[k-2]) > exhausted) {
 			break
 		}
 		if diagonal = append(diagonal, quotient); k > 0 {

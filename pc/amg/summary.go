@@ -75,6 +75,9 @@ func (o *operator[H]) bytes() int {
 		return 0
 	}
 	bytes := o.Bytes() + o.multiplier.Bytes()
+	if o.single != nil {
+		bytes -= 4 * o.single.Len()
+	}
 	if !o.IsScalar() {
 		bytes += 4 * (o.Nodes.Rows + o.Nodes.Nonzeros())
 	}
