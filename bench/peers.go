@@ -56,13 +56,20 @@ func (b *bench) runPeer(jobs []peerJob) (name string, results []measurement, err
 	if command == nil || err != nil {
 		return name, results, err
 	}
+	results, err = runJobs[measurement](b, name, command, jobs)
+	return name, results, err
+}
+
+// runJobs runs a peer's program, and returns what it prints for each job.
+func runJobs[M any](b *bench, name string, command []string, jobs []peerJob) ([]M, error) {
+	results := make([]M, len(jobs))
 	var systems []system
 	for _, job := range jobs {
 		systems = append(systems, job.system)
 		command = append(command, b.fileOf(job.Name), fmt.Sprintf("%s -mat_block_size %d", job.options, job.BlockSize))
 	}
 	if err := b.export(systems); err != nil {
-		return name, results, err
+		return results, err
 	}
 	b.say("running %s", name)
 	text, err := output(command...)
@@ -70,7 +77,7 @@ func (b *bench) runPeer(jobs []peerJob) (name string, results []measurement, err
 	for i := range results { // a peer that failed may have done some
 		err = cmp.Or(err, decoder.Decode(&results[i]))
 	}
-	return name, results, err
+	return results, err
 }
 
 // findCuPy returns the command that runs CuPy, or nil.

@@ -35,9 +35,28 @@ static PetscErrorCode time_product(Mat A, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The entries of a direct solver's factors, or 0 if it does not tell. */
+static PetscErrorCode count_entries(KSP ksp, double *entries)
+{
+  PC        pc;
+  Mat       F;
+  MatInfo   info = {0};
+  PetscBool direct;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, &direct, PCLU, PCCHOLESKY, ""));
+  if (direct) {
+    PetscCall(PCFactorGetMatrix(pc, &F));
+    PetscCall(MatGetInfo(F, MAT_GLOBAL_SUM, &info));
+  }
+  *entries = info.nz_used;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode time_solver(Mat A, Vec b, Vec x)
 {
-  double    setup = 0, solve = 0;
+  double    setup = 0, solve = 0, entries;
   PetscInt  iterations;
   PetscReal residual, norm;
   Vec       r;
@@ -57,6 +76,7 @@ static PetscErrorCode time_solver(Mat A, Vec b, Vec x)
     double done = now();
     if (run == 0 || done - start < setup + solve) setup = ready - start, solve = done - ready;
     PetscCall(KSPGetIterationNumber(ksp, &iterations));
+    PetscCall(count_entries(ksp, &entries));
     PetscCall(KSPDestroy(&ksp));
     enough = setup + solve >= LONG_RUN; /* by one clock, so that all ranks agree */
     PetscCallMPI(MPI_Bcast(&enough, 1, MPI_INT, 0, PETSC_COMM_WORLD));
@@ -67,8 +87,8 @@ static PetscErrorCode time_solver(Mat A, Vec b, Vec x)
   PetscCall(VecNorm(r, NORM_2, &residual));
   PetscCall(VecNorm(b, NORM_2, &norm));
   PetscCall(VecDestroy(&r));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "{\"setup\": %e, \"solve\": %e, \"iterations\": %d, \"residual\": %e}\n", setup, solve,
-                        (int)iterations, (double)(residual / norm)));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "{\"setup\": %e, \"solve\": %e, \"iterations\": %d, \"residual\": %e, \"entries\": %.0f}\n", setup, solve,
+                        (int)iterations, (double)(residual / norm), entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -100,6 +100,7 @@ type Statistics struct {
 	Fronts    int
 	Rank      int
 	Entries   int  // of the triangular factors, with the zeros inside fronts
+	Indices   int  // that say where the entries are, on the host
 	Delays    int  // times that a front passed a pivot to its parent
 	Analyses  int  // since New
 	Single    bool // the factors have single precision, and the matrix double
@@ -108,6 +109,7 @@ type Statistics struct {
 // Statistics describes f.
 func (f *Factors[T]) Statistics() Statistics {
 	s := Statistics{Method: f.method, Hermitian: f.hermitian, Ordering: f.ordering.String(), Fronts: len(f.altered), Rank: f.rank()}
+	s.Indices = len(f.tree.Border) + 2*f.tree.Order()
 	for n := range f.fronts {
 		k := n.panel.Cols
 		if f.method == QR {
