@@ -29,7 +29,7 @@ type measurement struct {
 	Residual     float64 // relative, and recomputed
 	copied       int64   // bytes, both ways, during the solve
 
-	// Of multigrid alone: its hierarchy, and the time of a set-up for new values.
+	// Multigrid's hierarchy and, for it and incomplete factors, the time of a set-up for new values.
 	levels  amg.Summary
 	refresh float64
 }
@@ -111,7 +111,7 @@ func (b *bench) solveOnce(s system, config ksp.Config) (m measurement, solution 
 	if m.copied = b.copied() - before; err != nil {
 		return m, nil, err
 	}
-	if m.levels = solver.PC().Multigrid(); len(m.levels.Levels) > 0 {
+	if m.levels = solver.PC().Multigrid(); len(m.levels.Levels) > 0 || config.PC.Type == pc.TypeILU || config.PC.Type == pc.TypeICC {
 		if err = A.Scale(1.5); err == nil {
 			m.refresh, err = b.timed(solver.SetUp)
 		}
