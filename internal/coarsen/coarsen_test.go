@@ -13,9 +13,10 @@ import (
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/sparse"
+	"github.com/tandem-linalg/tandem/internal/work"
 )
 
-func newWork(t *testing.T, target conform.Target) *Work {
+func newWork(t *testing.T, target conform.Target) *work.Work {
 	w := NewWork(target.Open(t), target.Side())
 	t.Cleanup(func() { conform.Must(t, w.Err()) })
 	return w
@@ -28,14 +29,14 @@ func contents[E device.Element](t *testing.T, a *device.Array[E]) (values []E) {
 }
 
 // blocked returns a in blocks of that size, padded with zeros.
-func blocked[T num.Number](w *Work, a sparse.CSR[T], size int) *Matrix[T] {
-	given := csr.Adopt(w.queue, conform.Clone(a), w.side)
+func blocked[T num.Number](w *work.Work, a sparse.CSR[T], size int) *Matrix[T] {
+	given := csr.Adopt(w.Queue(), conform.Clone(a), w.Side())
 	m := Blocked[T](w, given.Pattern, size)
 	Pad(w, m, given.Pattern, given.Values)
 	return m
 }
 
-func problem[T num.Number](t *testing.T, w *Work, spec string) *Matrix[T] {
+func problem[T num.Number](t *testing.T, w *work.Work, spec string) *Matrix[T] {
 	p := conform.Get(gallery.Generate[T](spec))(t)
 	return blocked(w, sparse.CSR[T](p.A), p.BlockSize)
 }
@@ -49,7 +50,7 @@ func newDense(rows, cols int) (d dense) {
 	return d
 }
 
-func denseOf[T num.Number](t *testing.T, w *Work, a *Matrix[T]) dense {
+func denseOf[T num.Number](t *testing.T, w *work.Work, a *Matrix[T]) dense {
 	t.Helper()
 	Expand(w, a)
 	conform.Must(t, w.Err())
@@ -59,7 +60,7 @@ func denseOf[T num.Number](t *testing.T, w *Work, a *Matrix[T]) dense {
 	}
 	d := newDense(a.Rows, a.Cols)
 	for i := range d {
-		columns, values := row(&m, i)
+		columns, values := work.Row(&m, i)
 		for k, j := range columns {
 			d[i][j] = num.Widen(values[k])
 		}
@@ -94,9 +95,9 @@ func near[T num.Number](t *testing.T, what string, got, want dense, ulps float64
 	conform.Near(t, what, slices.Concat(got...), slices.Concat(want...), ulps*num.KindOf[T]().Epsilon()/0x1p-52)
 }
 
-func randomModes[T num.Number](w *Work, r *rand.Rand, rows, count int) (Modes[T], dense) {
+func randomModes[T num.Number](w *work.Work, r *rand.Rand, rows, count int) (Modes[T], dense) {
 	values := conform.Random[T](r, rows*count)
-	return Modes[T]{count, device.Adopt(w.queue, values, "modes")}, slices.Collect(slices.Chunk(conform.Widen(values), count))
+	return Modes[T]{count, device.Adopt(w.Queue(), values, "modes")}, slices.Collect(slices.Chunk(conform.Widen(values), count))
 }
 
 func TestGalerkinProduct(t *testing.T) {
@@ -114,7 +115,7 @@ func testGalerkin[T num.Number](t *testing.T, target conform.Target) {
 		near[T](t, "padded", denseOf(t, w, a), wantA, 0)
 
 		// The last node is in no aggregate, and the first aggregate has too few rows for all the modes.
-		aggregates := csr.Adopt(w.queue, conform.FromRows[T](r, nodes, 5, func(i int) []int { return []int{min(i, 1+i%4)}[:oneIf(i < nodes-1)] }), w.side)
+		aggregates := csr.Adopt(w.Queue(), conform.FromRows[T](r, nodes, 5, func(i int) []int { return []int{min(i, 1+i%4)}[:oneIf(i < nodes-1)] }), w.Side())
 		modes, wantModes := randomModes[T](w, r, rows, count)
 		tentative, coarseModes := Tentative(w, aggregates.Pattern, size, modes)
 		q, factors := denseOf(t, w, tentative), slices.Collect(slices.Chunk(conform.Widen(contents(t, coarseModes.Values)), count))
@@ -126,7 +127,7 @@ func testGalerkin[T num.Number](t *testing.T, target conform.Target) {
 		near[T](t, "orthonormal", q.adjoint().times(q), identity, 100)
 
 		inverse := conform.Random[T](r, rows)
-		p := Smooth(w, a, nil, 0.5, device.Adopt(w.queue, inverse, "inverse"), tentative, math.MaxInt32)
+		p := Smooth(w, a, nil, 0.5, device.Adopt(w.Queue(), inverse, "inverse"), tentative, math.MaxInt32)
 		wantP := wantA.times(q)
 		for i := range wantP {
 			for j := range wantP[i] {
@@ -138,7 +139,7 @@ func testGalerkin[T num.Number](t *testing.T, target conform.Target) {
 		ap, adjoint := Times(w, a, p, math.MaxInt32), Adjoint(w, p)
 		coarse, want := Times(w, adjoint, ap, math.MaxInt32), wantP.adjoint().times(wantA.times(wantP))
 		near[T](t, "Galerkin product", denseOf(t, w, coarse), want, 100)
-		coarse.Values = NewArray[T](w, coarse.Values.Len())
+		coarse.Values = work.NewArray[T](w, coarse.Values.Len())
 		Retimes(w, coarse, adjoint, ap)
 		near[T](t, "refreshed product", denseOf(t, w, coarse), want, 100)
 		if Times(w, a, p, ap.Values.Len()-1) != nil {
@@ -147,7 +148,7 @@ func testGalerkin[T num.Number](t *testing.T, target conform.Target) {
 	}
 }
 
-func oneIf(set bool) int { return int(count(set)) }
+func oneIf(set bool) int { return int(work.Count(set)) }
 
 // reach returns the vertices within that many edges of each, itself included.
 func reach(t *testing.T, g *Graph, distance int) (within [][]int32) {
@@ -251,7 +252,7 @@ func testInvert[T num.Number](t *testing.T, target conform.Target) {
 	const n = 37
 	shifted := conform.FromRows[T](r, n, n, func(i int) []int { return append(conform.Picks(r, 3, 0, n), (i+1)%n) })
 	for i := range n {
-		columns, values := row(&shifted, i)
+		columns, values := work.Row(&shifted, i)
 		values[slices.Index(columns, int32((i+1)%n))] += 6
 	}
 	for name, c := range map[string]struct {
@@ -263,8 +264,8 @@ func testInvert[T num.Number](t *testing.T, target conform.Target) {
 		"empty row":      {conform.FromDense([]T{2, 0}, []T{0, 0}), 0},
 	} {
 		a, rows := blocked(w, c.a, 1), c.a.Rows
-		mass, g := NewArray[float64](w, rows), NewDense[T](w, rows)
-		Survey(w, a, true, mass, NewArray[T](w, rows), NewArray[T](w, rows))
+		mass, g := work.NewArray[float64](w, rows), NewDense[T](w, rows)
+		Survey(w, a, true, mass, work.NewArray[T](w, rows), work.NewArray[T](w, rows))
 		if norm, nullity := Invert(w, g, a, mass); nullity != c.nullity || !(norm >= 1 && norm < 20) {
 			t.Errorf("%s: norm %v and nullity %d", name, norm, nullity)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/work"
 )
 
 //go:embed inspect.cu
@@ -35,30 +36,32 @@ func Inspect[T num.Number](a *csr.Matrix[T]) (Traits, error) {
 	const highest, lowest, positive, skew, findings = 0, 1, 2, 3, 4
 	w := NewWork(a.Queue(), a.Side)
 	defer w.Close()
-	found, every := NewArray[int32](w, findings), math.MaxUint32/uint32(1+a.Rows/sampledRows)
-	w.eachRowIn(1, a.Pattern, step{"AMGInspect", kernel[T](inspectKernel, "inspect"), func(h device.Host, lo, hi int) {
+	found, every := work.NewArray[int32](w, findings), math.MaxUint32/uint32(1+a.Rows/sampledRows)
+	w.EachRowIn(1, a.Pattern, work.Step("AMGInspect", kernel[T](inspectKernel, "inspect"), func(h device.Host, lo, hi int) {
 		m := a.On(h)
 		var most [findings]int32
 		for i := lo; i < hi; i++ {
-			re, im := num.Parts(entry(m, int32(i), int32(i)))
+			re, im := num.Parts(work.Entry(m, int32(i), int32(i)))
 			size := math.Abs(re) + math.Abs(im)
 			if exponent := int32(math.Float64bits(size) >> 52); size != 0 {
 				most[highest], most[lowest] = max(most[highest], exponent), max(most[lowest], exponentLimit-exponent)
-				most[positive] |= count(re >= 0)
+				most[positive] |= work.Count(re >= 0)
 			}
 			if hash(i) > every {
 				continue
 			}
-			columns, values := row(m, i)
+			columns, values := work.Row(m, i)
 			for k, j := range columns[:min(len(columns), sampledColumns)] {
-				most[skew] |= count(num.Abs(values[k]-num.Conj(entry(m, j, int32(i)))) > skewness*max(size, num.Abs(values[k])))
+				most[skew] |= work.Count(num.Abs(values[k]-num.Conj(work.Entry(m, j, int32(i)))) > skewness*max(size, num.Abs(values[k])))
 			}
 		}
 		for k, value := range most {
-			raise(&found.On(h)[k], value)
+			work.Raise(&found.On(h)[k], value)
 		}
-	}}, in(a.Values), integer(int(every)), integer(sampledColumns), number(skewness), inOut(found))
-	most := w.read(found)
+	}),
+
+		work.In(a.Values), work.Int(int(every)), work.Int(sampledColumns), work.Float(skewness), work.InOut(found))
+	most := w.Read(found)
 	if most[lowest] == 0 { // no entry on the diagonal is finite and not zero
 		return Traits{most[skew] == 0, 1, 1}, w.Err()
 	}

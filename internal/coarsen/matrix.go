@@ -7,7 +7,7 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/internal/sparse"
+	"github.com/tandem-linalg/tandem/internal/work"
 )
 
 //go:embed matrix.cu
@@ -31,7 +31,7 @@ func (a *Matrix[T]) IsScalar() bool { return a.Height*a.Width == 1 }
 // Free releases the arrays, none of which may be borrowed. A nil matrix has none.
 func (a *Matrix[T]) Free() {
 	if a != nil {
-		free(a.Start, a.Index, a.Values, a.Nodes.Start, a.Nodes.Index)
+		work.Free(a.Start, a.Index, a.Values, a.Nodes.Start, a.Nodes.Index)
 	}
 }
 
@@ -43,32 +43,27 @@ func (a *Matrix[T]) withValues(values *device.Array[T]) *Matrix[T] {
 }
 
 // inBlocks returns a matrix with new values on a pattern of nodes.
-func inBlocks[T num.Number](w *Work, nodes csr.Pattern, height, width int) *Matrix[T] {
+func inBlocks[T num.Number](w *work.Work, nodes csr.Pattern, height, width int) *Matrix[T] {
 	entries := nodes.Nonzeros() * height * width
 	if entries > math.MaxInt32 {
 		w.Fail(tooLarge(entries))
 		entries = 0
 	}
-	a := &Matrix[T]{csr.Matrix[T]{Pattern: nodes, Values: NewArray[T](w, entries), Side: w.side}, nodes, height, width}
+	a := &Matrix[T]{csr.Matrix[T]{Pattern: nodes, Values: work.NewArray[T](w, entries), Side: w.Side()}, nodes, height, width}
 	if !a.IsScalar() {
 		a.Pattern = csr.Pattern{Rows: nodes.Rows * height, Cols: nodes.Cols * width}
 	}
 	return a
 }
 
-// newPattern finishes a pattern from the lengths of its rows, and leaves the indices to be set.
-func (w *Work) newPattern(cols int, lengths *device.Array[int32]) csr.Pattern {
-	return csr.Pattern{Rows: lengths.Len() - 1, Cols: cols, Start: lengths, Index: NewArray[int32](w, w.scan(lengths))}
-}
-
 // Expand gives a the pattern of its entries, if it has none.
-func Expand[T num.Number](w *Work, a *Matrix[T]) {
+func Expand[T num.Number](w *work.Work, a *Matrix[T]) {
 	if a.Start != nil {
 		return
 	}
-	a.Start, a.Index = NewArray[int32](w, a.Rows+1), NewArray[int32](w, a.Values.Len())
+	a.Start, a.Index = work.NewArray[int32](w, a.Rows+1), work.NewArray[int32](w, a.Values.Len())
 	height, width := int32(a.Height), int32(a.Width)
-	w.eachRowIn(warp, a.Nodes, step{"AMGExpandBlocks", graphKernel(matrixKernels, "expand"), func(h device.Host, lo, hi int) {
+	w.EachRowIn(warp, a.Nodes, work.Step("AMGExpandBlocks", graphKernel(matrixKernels, "expand"), func(h device.Host, lo, hi int) {
 		nodeStart, nodeIndex, start, index := a.Nodes.Start.On(h), a.Nodes.Index.On(h), a.Start.On(h), a.Index.On(h)
 		for node := lo; node < hi; node++ {
 			at, columns := nodeStart[node]*height*width, nodeIndex[nodeStart[node]:nodeStart[node+1]]
@@ -87,21 +82,23 @@ func Expand[T num.Number](w *Work, a *Matrix[T]) {
 		if lo == 0 {
 			start[0] = 0
 		}
-	}}, integer(a.Height), integer(a.Width), out(a.Start), out(a.Index))
+	}),
+
+		work.Int(a.Height), work.Int(a.Width), work.Out(a.Start), work.Out(a.Index))
 }
 
 const warp = 32
 
 // Blocked returns a matrix of size × size blocks that has room for every entry of p, with its values
 // yet to be set. If that adds no entries it borrows p.
-func Blocked[T num.Number](w *Work, p csr.Pattern, size int) *Matrix[T] {
+func Blocked[T num.Number](w *work.Work, p csr.Pattern, size int) *Matrix[T] {
 	if size == 1 {
 		return inBlocks[T](w, p, 1, 1)
 	}
 	n := p.Rows / size
-	lengths := NewArray[int32](w, n+1)
-	list := func(index *device.Array[int32], starts param) {
-		w.run(n, 256, step{"AMGFindBlocks", graphKernel(matrixKernels, "list_nodes"), func(h device.Host, lo, hi int) {
+	lengths := work.NewArray[int32](w, n+1)
+	list := func(index *device.Array[int32], starts work.Param) {
+		w.Run(n, 256, work.Step("AMGFindBlocks", graphKernel(matrixKernels, "list_nodes"), func(h device.Host, lo, hi int) {
 			start, columns, nodeStart, heads := p.Start.On(h), p.Index.On(h), lengths.On(h), make([]int32, size)
 			var found []int32
 			for node := lo; node < hi; node++ {
@@ -111,11 +108,13 @@ func Blocked[T num.Number](w *Work, p csr.Pattern, size int) *Matrix[T] {
 					copy(index.On(h)[nodeStart[node]:], found)
 				}
 			}
-		}}, onThreads(n), []param{integer(n), integer(size), in(p.Start), in(p.Index), starts, out(index)})
+		}),
+
+			work.OnThreads(n), []work.Param{work.Int(n), work.Int(size), work.In(p.Start), work.In(p.Index), starts, work.Out(index)})
 	}
-	list(nil, out(lengths))
-	nodes := w.newPattern(n, lengths)
-	list(nodes.Index, in(lengths))
+	list(nil, work.Out(lengths))
+	nodes := w.NewPattern(n, lengths)
+	list(nodes.Index, work.In(lengths))
 	a := inBlocks[T](w, nodes, size, size)
 	if a.Values.Len() == p.Nonzeros() {
 		a.Pattern = p
@@ -150,40 +149,44 @@ func mergeRows(nodes, heads, start, columns []int32) []int32 {
 }
 
 // Pad sets a's values to those of a matrix with some of its entries, and to zero elsewhere.
-func Pad[T num.Number](w *Work, a *Matrix[T], p csr.Pattern, values *device.Array[T]) {
-	w.eachRow(a.Pattern, step{"AMGPadBlocks", kernel[T](matrixKernels, "pad"), func(h device.Host, lo, hi int) {
+func Pad[T num.Number](w *work.Work, a *Matrix[T], p csr.Pattern, values *device.Array[T]) {
+	w.EachRow(a.Pattern, work.Step("AMGPadBlocks", kernel[T](matrixKernels, "pad"), func(h device.Host, lo, hi int) {
 		to, from := a.On(h), (&csr.Matrix[T]{Pattern: p, Values: values}).On(h)
 		for i := lo; i < hi; i++ {
 			for k := to.RowStart[i]; k < to.RowStart[i+1]; k++ {
-				to.Values[k] = entry(from, int32(i), to.ColIndex[k])
+				to.Values[k] = work.Entry(from, int32(i), to.ColIndex[k])
 			}
 		}
-	}}, in(p.Start), in(p.Index), in(values), out(a.Values))
+	}),
+
+		work.In(p.Start), work.In(p.Index), work.In(values), work.Out(a.Values))
 }
 
 // compress returns the entries of a that are not zero, with column j renamed to names[j] unless names is nil.
-func compress[T num.Number](w *Work, a *Matrix[T], cols int, names *device.Array[int32]) *Matrix[T] {
+func compress[T num.Number](w *work.Work, a *Matrix[T], cols int, names *device.Array[int32]) *Matrix[T] {
 	const event = "AMGCompress"
-	lengths := NewArray[int32](w, a.Rows+1)
-	w.eachRow(a.Pattern, step{event, kernel[T](matrixKernels, "count_nonzeros"), func(h device.Host, lo, hi int) {
+	lengths := work.NewArray[int32](w, a.Rows+1)
+	w.EachRow(a.Pattern, work.Step(event, kernel[T](matrixKernels, "count_nonzeros"), func(h device.Host, lo, hi int) {
 		start, values, lengths := a.Start.On(h), a.Values.On(h), lengths.On(h)
 		for i := lo; i < hi; i++ {
 			n := int32(0)
 			for _, v := range values[start[i]:start[i+1]] {
-				n += count(v != 0)
+				n += work.Count(v != 0)
 			}
 			lengths[i] = n
 		}
-	}}, in(a.Values), out(lengths))
-	b := inBlocks[T](w, w.newPattern(cols, lengths), 1, 1)
-	w.eachRow(a.Pattern, step{event, kernel[T](matrixKernels, "keep_nonzeros"), func(h device.Host, lo, hi int) {
+	}),
+
+		work.In(a.Values), work.Out(lengths))
+	b := inBlocks[T](w, w.NewPattern(cols, lengths), 1, 1)
+	w.EachRow(a.Pattern, work.Step(event, kernel[T](matrixKernels, "keep_nonzeros"), func(h device.Host, lo, hi int) {
 		from, to := a.On(h), b.On(h)
 		index, values := to.ColIndex[to.RowStart[lo]:to.RowStart[hi]], to.Values[to.RowStart[lo]:to.RowStart[hi]]
 		columns, given := from.ColIndex[from.RowStart[lo]:], from.Values[from.RowStart[lo]:]
 		for k, n := 0, 0; n < len(index); k++ {
 			v := given[k]
 			index[n], values[n] = columns[k], v
-			n += int(count(v != 0))
+			n += int(work.Count(v != 0))
 		}
 		if names != nil {
 			names := names.On(h)
@@ -191,32 +194,8 @@ func compress[T num.Number](w *Work, a *Matrix[T], cols int, names *device.Array
 				index[k] = names[j]
 			}
 		}
-	}}, in(a.Values), in(names), in(b.Start), out(b.Index), out(b.Values))
+	}),
+
+		work.In(a.Values), work.In(names), work.In(b.Start), work.Out(b.Index), work.Out(b.Values))
 	return b
-}
-
-// position returns where j is among some ascending columns, or -1. It does not branch on them.
-func position(columns []int32, j int32) int {
-	k := 0
-	for n := len(columns); n > 1; n -= n / 2 {
-		k += n / 2 & -int(count(columns[k+n/2] <= j))
-	}
-	if k < len(columns) && columns[k] == j {
-		return k
-	}
-	return -1
-}
-
-// entry returns a(i, j).
-func entry[T num.Number](a *sparse.CSR[T], i, j int32) T {
-	if k := position(a.ColIndex[a.RowStart[i]:a.RowStart[i+1]], j); k >= 0 {
-		return a.Values[int(a.RowStart[i])+k]
-	}
-	return 0
-}
-
-// row returns the columns and values of row i.
-func row[T num.Number](a *sparse.CSR[T], i int) ([]int32, []T) {
-	columns := a.ColIndex[a.RowStart[i]:a.RowStart[i+1]]
-	return columns, a.Values[a.RowStart[i]:][:len(columns)]
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/work"
 )
 
 //go:embed product.cu
@@ -19,40 +20,40 @@ func tooLarge(entries int) error {
 
 // Times returns a·b. If that has more than limit entries it returns nil, and has not allocated them.
 // The pattern is found from the nodes alone.
-func Times[T num.Number](w *Work, a, b *Matrix[T], limit int) *Matrix[T] {
-	if w.err != nil {
+func Times[T num.Number](w *work.Work, a, b *Matrix[T], limit int) *Matrix[T] {
+	if w.Err() != nil {
 		return nil
 	}
 	// Where there are blocks, the product of these stand-ins matters only for its pattern.
 	ofNodes := func(m *Matrix[T]) *csr.Matrix[T] {
-		return &csr.Matrix[T]{Pattern: m.Nodes, Values: m.Values.Slice(0, m.Nodes.Nonzeros()), Side: w.side}
+		return &csr.Matrix[T]{Pattern: m.Nodes, Values: m.Values.Slice(0, m.Nodes.Nonzeros()), Side: w.Side()}
 	}
 	product, err := csr.TimesWithin(ofNodes(a), ofNodes(b), limit/(a.Height*b.Width))
-	if w.err = err; product == nil {
+	if w.Fail(err); product == nil {
 		return nil
 	}
 	w.Own(product.Start, product.Index, product.Values)
 	if a.IsScalar() && b.IsScalar() {
 		return Scalar(*product)
 	}
-	free(product.Values)
+	work.Free(product.Values)
 	c := inBlocks[T](w, product.Pattern, a.Height, b.Width)
 	Retimes(w, c, a, b)
 	return c
 }
 
 // Retimes sets the values of c, which [Times] made from matrices with the patterns of a and b.
-func Retimes[T num.Number](w *Work, c, a, b *Matrix[T]) {
-	if w.err != nil {
+func Retimes[T num.Number](w *work.Work, c, a, b *Matrix[T]) {
+	if w.Err() != nil {
 		return
 	}
 	if a.IsScalar() && b.IsScalar() {
-		w.err = csr.Retimes(&c.Matrix, &a.Matrix, &b.Matrix)
+		w.Fail(csr.Retimes(&c.Matrix, &a.Matrix, &b.Matrix))
 		return
 	}
 	height, inner, width := a.Height, a.Width, b.Width
 	maps := sync.Pool{New: func() any { return new(make([]int32, c.Nodes.Cols)) }} // from a node to its place in a row of c
-	s := step{"AMGBlockProduct", kernel[T](productKernels, "block_product"), func(h device.Host, lo, hi int) {
+	s := work.Step("AMGBlockProduct", kernel[T](productKernels, "block_product"), func(h device.Host, lo, hi int) {
 		aStart, aIndex, aValues := a.Nodes.Start.On(h), a.Nodes.Index.On(h), a.Values.On(h)
 		bStart, bIndex, bValues := b.Nodes.Start.On(h), b.Nodes.Index.On(h), b.Values.On(h)
 		cStart, cIndex, cValues := c.Nodes.Start.On(h), c.Nodes.Index.On(h), c.Values.On(h)
@@ -75,12 +76,13 @@ func Retimes[T num.Number](w *Work, c, a, b *Matrix[T]) {
 				addProduct(sums, places, left.from(ka*inner), strip[T]{bValues[int(bStart[k])*inner*width:], len(places) * width}, height, inner, width)
 			}
 		}
-	}}
-	grain := 1 + entriesPerTask*a.Nodes.Rows/(1+a.Values.Len())
-	w.run(c.Nodes.Rows, grain, s, onThreads(warp*c.Nodes.Rows), []param{
-		integer(c.Nodes.Rows), integer(height), integer(inner), integer(width),
-		in(a.Nodes.Start), in(a.Nodes.Index), in(a.Values), in(b.Nodes.Start), in(b.Nodes.Index), in(b.Values),
-		in(c.Nodes.Start), in(c.Nodes.Index), out(c.Values),
+	})
+
+	grain := 1 + work.EntriesPerTask*a.Nodes.Rows/(1+a.Values.Len())
+	w.Run(c.Nodes.Rows, grain, s, work.OnThreads(warp*c.Nodes.Rows), []work.Param{
+		work.Int(c.Nodes.Rows), work.Int(height), work.Int(inner), work.Int(width),
+		work.In(a.Nodes.Start), work.In(a.Nodes.Index), work.In(a.Values), work.In(b.Nodes.Start), work.In(b.Nodes.Index), work.In(b.Values),
+		work.In(c.Nodes.Start), work.In(c.Nodes.Index), work.Out(c.Values),
 	})
 }
 
@@ -132,23 +134,23 @@ func addThreeByThree[T num.Number](c strip[T], places []int32, a, b strip[T], wi
 }
 
 // Adjoint returns pᴴ, expanded.
-func Adjoint[T num.Number](w *Work, p *Matrix[T]) *Matrix[T] {
-	if w.err != nil {
+func Adjoint[T num.Number](w *work.Work, p *Matrix[T]) *Matrix[T] {
+	if w.Err() != nil {
 		return nil
 	}
-	plan, err := csr.Transpose(p.Nodes, w.side)
-	if w.err = err; err != nil {
+	plan, err := csr.Transpose(p.Nodes, w.Side())
+	if w.Fail(err); err != nil {
 		return nil
 	}
-	defer free(plan.Source)
+	defer work.Free(plan.Source)
 	w.Own(plan.Start, plan.Index)
 	r := inBlocks[T](w, plan.Pattern, p.Width, p.Height)
-	if Expand(w, r); w.err == nil && p.IsScalar() {
-		csr.Sum(plan, r.Values, p.Values, csr.SumConjugate, w.side)
+	if Expand(w, r); w.Err() == nil && p.IsScalar() {
+		csr.Sum(plan, r.Values, p.Values, csr.SumConjugate, w.Side())
 		return r
 	}
 	height, width := p.Height, p.Width
-	w.eachRowIn(warp, r.Nodes, step{"AMGBlockAdjoint", kernel[T](productKernels, "block_adjoint"), func(h device.Host, lo, hi int) {
+	w.EachRowIn(warp, r.Nodes, work.Step("AMGBlockAdjoint", kernel[T](productKernels, "block_adjoint"), func(h device.Host, lo, hi int) {
 		start, index, source, values := r.Nodes.Start.On(h), r.Nodes.Index.On(h), plan.Source.On(h), r.Values.On(h)
 		pStart, pValues, conjugate := p.Nodes.Start.On(h), p.Values.On(h), num.KindOf[T]().IsComplex()
 		for j := lo; j < hi; j++ {
@@ -166,6 +168,8 @@ func Adjoint[T num.Number](w *Work, p *Matrix[T]) *Matrix[T] {
 				}
 			}
 		}
-	}}, integer(height), integer(width), in(plan.Source), in(p.Nodes.Start), in(p.Values), out(r.Values))
+	}),
+
+		work.Int(height), work.Int(width), work.In(plan.Source), work.In(p.Nodes.Start), work.In(p.Values), work.Out(r.Values))
 	return r
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/work"
 )
 
 //go:embed roots.cu
@@ -28,25 +29,27 @@ const roundsPerLook = 4
 // reaches one. With distance 1 that is PMIS (De Sterck, Yang and Heys, 2006), and with 2 it is MIS(2)
 // (Bell, Dalton and Olson, 2012). The GPU passes maxima along all edges. The host stops looking at the
 // first larger key, and has new roots knock out their neighbours. Where edges go both ways the two agree.
-func Roots(w *Work, g *Graph, distance int) *device.Array[int32] {
-	near, keys := NewArray[int32](w, g.Rows), g.keys
-	defer free(near)
+func Roots(w *work.Work, g *Graph, distance int) *device.Array[int32] {
+	near, keys := work.NewArray[int32](w, g.Rows), g.keys
+	defer work.Free(near)
 	for round, left := 0, true; left; {
-		undecided := NewArray[int32](w, 1)
+		undecided := work.NewArray[int32](w, 1)
 		for look := range roundsPerLook {
 			compare(w, g, near, distance, round == 0)
 			decide(w, g, near, distance, look == roundsPerLook-1, undecided)
 			round++
 		}
-		left = w.read(undecided)[0] != 0
+		left = w.Read(undecided)[0] != 0
 	}
-	labels := NewArray[int32](w, g.Rows)
-	w.each(g.Rows, step{eventRoots, graphKernel(rootsKernels, "label_roots"), func(h device.Host, lo, hi int) {
+	labels := work.NewArray[int32](w, g.Rows)
+	w.Each(g.Rows, work.Step(eventRoots, graphKernel(rootsKernels, "label_roots"), func(h device.Host, lo, hi int) {
 		keys, labels := keys.On(h), labels.On(h)
 		for i := lo; i < hi; i++ {
-			labels[i] = int32(i) | -count(keys[i] != keyRoot)
+			labels[i] = int32(i) | -work.Count(keys[i] != keyRoot)
 		}
-	}}, in(keys), out(labels))
+	}),
+
+		work.In(keys), work.Out(labels))
 	return labels
 }
 
@@ -80,7 +83,7 @@ func (a *adjacency) largestNear(i int32, keys []int32) (largest int32) {
 func (a *adjacency) knockOut(i int32, steps int, keys, verdicts []int32) {
 	columns, links := a.of(i)
 	for k, j := range columns {
-		if count(links[k]&linkBack != 0)&count(verdicts[j] != keyRoot)&count(atomic.LoadInt32(&keys[j]) != keyOut) != 0 {
+		if work.Count(links[k]&linkBack != 0)&work.Count(verdicts[j] != keyRoot)&work.Count(atomic.LoadInt32(&keys[j]) != keyOut) != 0 {
 			atomic.StoreInt32(&keys[j], keyOut)
 		}
 	}
@@ -95,8 +98,8 @@ func isDecided(key int32) bool { return uint32(key-1) >= keyRoot-1 }
 
 // compare is the first half of a round. On the GPU it sets near to the largest key within one step,
 // and on the host to the key that the vertex will have.
-func compare(w *Work, g *Graph, near *device.Array[int32], distance int, first bool) {
-	w.eachRow(g.Pattern, step{eventRoots, graphKernel(rootsKernels, "spread"), func(h device.Host, lo, hi int) {
+func compare(w *work.Work, g *Graph, near *device.Array[int32], distance int, first bool) {
+	w.EachRow(g.Pattern, work.Step(eventRoots, graphKernel(rootsKernels, "spread"), func(h device.Host, lo, hi int) {
 		a, keys, verdicts := g.on(h), g.keys.On(h), near.On(h)
 		copy(verdicts[lo:hi], keys[lo:hi])
 		for i := int32(lo); i < int32(hi); i++ {
@@ -117,34 +120,40 @@ func compare(w *Work, g *Graph, near *device.Array[int32], distance int, first b
 				verdicts[i] = keyOut
 			}
 		}
-	}}, in(g.links), in(g.keys), flag(first), inOut(near))
+	}),
+
+		work.In(g.links), work.In(g.keys), work.Flag(first), work.InOut(near))
 }
 
 // decide is the second half. If report is set, it raises undecided unless it is sure that no vertex is.
-func decide(w *Work, g *Graph, near *device.Array[int32], distance int, report bool, undecided *device.Array[int32]) {
-	w.eachRow(g.Pattern, step{eventRoots, graphKernel(rootsKernels, "decide"), func(h device.Host, lo, hi int) {
+func decide(w *work.Work, g *Graph, near *device.Array[int32], distance int, report bool, undecided *device.Array[int32]) {
+	w.EachRow(g.Pattern, work.Step(eventRoots, graphKernel(rootsKernels, "decide"), func(h device.Host, lo, hi int) {
 		a, keys, verdicts, left := g.on(h), g.keys.On(h), near.On(h), int32(0)
 		for i := lo; i < hi; i++ {
 			verdict := verdicts[i]
-			if left |= count(!isDecided(verdict)); count(isDecided(verdict))&count(atomic.LoadInt32(&keys[i]) != verdict) == 0 {
+			if left |= work.Count(!isDecided(verdict)); work.Count(isDecided(verdict))&work.Count(atomic.LoadInt32(&keys[i]) != verdict) == 0 {
 				continue
 			}
 			if atomic.StoreInt32(&keys[i], verdict); verdict == keyRoot {
 				a.knockOut(int32(i), distance, keys, verdicts)
 			}
 		}
-		raise(&undecided.On(h)[0], left&count(report))
-	}}, in(g.links), in(near), integer(distance), flag(report), inOut(g.keys), inOut(undecided))
+		work.Raise(&undecided.On(h)[0], left&work.Count(report))
+	}),
+
+		work.In(g.links), work.In(near), work.Int(distance), work.Flag(report), work.InOut(g.keys), work.InOut(undecided))
 }
 
 // numberRoots returns how many roots come before each vertex, and how many there are.
-func numberRoots(w *Work, labels *device.Array[int32]) (*device.Array[int32], int) {
-	numbers := NewArray[int32](w, labels.Len()+1)
-	w.each(labels.Len(), step{eventRoots, graphKernel(rootsKernels, "count_roots"), func(h device.Host, lo, hi int) {
+func numberRoots(w *work.Work, labels *device.Array[int32]) (*device.Array[int32], int) {
+	numbers := work.NewArray[int32](w, labels.Len()+1)
+	w.Each(labels.Len(), work.Step(eventRoots, graphKernel(rootsKernels, "count_roots"), func(h device.Host, lo, hi int) {
 		labels, numbers := labels.On(h), numbers.On(h)
 		for i := lo; i < hi; i++ {
-			numbers[i] = count(int(labels[i]) == i)
+			numbers[i] = work.Count(int(labels[i]) == i)
 		}
-	}}, in(labels), out(numbers))
-	return numbers, w.scan(numbers)
+	}),
+
+		work.In(labels), work.Out(numbers))
+	return numbers, w.Scan(numbers)
 }

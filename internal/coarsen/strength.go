@@ -8,6 +8,7 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/work"
 )
 
 //go:embed strength.cu
@@ -53,37 +54,37 @@ const (
 
 // sizeOfLink returns the upper bits of the link for a relative coupling.
 func sizeOfLink(coupling float64) int32 {
-	return max(0, min(31, rank(coupling)>>21-(127<<2-31))) << linkFlags
+	return max(0, min(31, work.Rank(coupling)>>21-(127<<2-31))) << linkFlags
 }
 
 // Free releases all but the pattern, which is borrowed.
-func (g *Graph) Free() { free(g.links, g.keys) }
+func (g *Graph) Free() { work.Free(g.links, g.keys) }
 
 // HubLength returns the length above which a row of p is a hub. A hub depends on nothing and is
 // always a root, so that no step squares its neighbourhood.
 func HubLength(p csr.Pattern) int { return 32 + 8*p.Nonzeros()/max(1, p.Rows) }
 
 // Strength returns the graph of a matrix of 1 × 1 blocks.
-func Strength[T num.Number](w *Work, a *Matrix[T], measure Measure) *Graph {
+func Strength[T num.Number](w *work.Work, a *Matrix[T], measure Measure) *Graph {
 	const event = "AMGStrength"
-	hub, scales := HubLength(a.Pattern), NewArray[float64](w, a.Rows)
-	defer free(scales)
+	hub, scales := HubLength(a.Pattern), work.NewArray[float64](w, a.Rows)
+	defer work.Free(scales)
 	stretch := 0.0
 	if measure.Threshold > 0 {
 		stretch = 1 / measure.Threshold
 	}
 	// An entry times its row's scale is its relative coupling.
-	w.eachRow(a.Pattern, step{event, kernel[T](strengthKernels, "scale_rows"), func(h device.Host, lo, hi int) {
+	w.EachRow(a.Pattern, work.Step(event, kernel[T](strengthKernels, "scale_rows"), func(h device.Host, lo, hi int) {
 		m, scales := a.On(h), scales.On(h)
 		for i := lo; i < hi; i++ {
-			columns, values := row(m, i)
-			diagonal, at := T(0), position(columns, int32(i))
+			columns, values := work.Row(m, i)
+			diagonal, at := T(0), work.Position(columns, int32(i))
 			if at >= 0 {
 				diagonal = values[at]
 			}
-			var positive, negative uint64 // the bits of moduli, which are ordered as they are
+			var positive, negative uint64
 			for k, v := range values {
-				bits := math.Float64bits(num.Real(v)) & -uint64(count(k != at))
+				bits := math.Float64bits(num.Real(v)) & -uint64(work.Count(k != at))
 				isNegative := uint64(int64(bits) >> 63)
 				positive, negative = max(positive, bits&^isNegative), max(negative, bits&isNegative&math.MaxInt64)
 			}
@@ -100,26 +101,28 @@ func Strength[T num.Number](w *Work, a *Matrix[T], measure Measure) *Graph {
 				scales[i] = sign / max(largest, min(contrary, cancelled*largest)*stretch)
 			}
 		}
-	}}, in(a.Values), integer(hub), flag(measure.Absolute), number(dominance), number(cancelled), number(stretch), out(scales))
+	}),
+
+		work.In(a.Values), work.Int(hub), work.Flag(measure.Absolute), work.Float(dominance), work.Float(cancelled), work.Float(stretch), work.Out(scales))
 
 	spareHints := sync.Pool{New: func() any { return new([1 << 16]int32) }}
-	g := &Graph{a.Pattern, NewArray[uint8](w, a.Nonzeros()), NewArray[int32](w, a.Rows)}
-	w.eachRow(a.Pattern, step{event, kernel[T](strengthKernels, "weigh_edges"), func(h device.Host, lo, hi int) {
+	g := &Graph{a.Pattern, work.NewArray[uint8](w, a.Nonzeros()), work.NewArray[int32](w, a.Rows)}
+	w.EachRow(a.Pattern, work.Step(event, kernel[T](strengthKernels, "weigh_edges"), func(h device.Host, lo, hi int) {
 		m, scales, allLinks, keys := a.On(h), scales.On(h), g.links.On(h), g.keys.On(h)
 		hints := spareHints.Get().(*[1 << 16]int32)
 		defer spareHints.Put(hints)
-		directed, threshold, hermitian, absolute := count(!measure.Mutual), measure.Threshold, measure.Hermitian, measure.Absolute
+		directed, threshold, hermitian, absolute := work.Count(!measure.Mutual), measure.Threshold, measure.Hermitian, measure.Absolute
 		for i := lo; i < hi; i++ {
-			columns, values := row(m, i)
+			columns, values := work.Row(m, i)
 			links, scale := allLinks[m.RowStart[i]:][:len(columns)], scales[i]
 			var edges, dependents int32
 			for k, j := range columns {
 				back := values[k]
 				if !hermitian && len(columns) <= hub {
-					// Rows come in order, so their mirror images do too.
+
 					hint := &hints[uint16(j)]
 					if at := *hint; m.RowStart[j] > at || at >= m.RowStart[j+1] || m.ColIndex[at] != int32(i) {
-						*hint = m.RowStart[j] + int32(position(m.ColIndex[m.RowStart[j]:m.RowStart[j+1]], int32(i)))
+						*hint = m.RowStart[j] + int32(work.Position(m.ColIndex[m.RowStart[j]:m.RowStart[j+1]], int32(i)))
 					}
 					if back = 0; *hint >= m.RowStart[j] {
 						back, *hint = m.Values[*hint], *hint+1
@@ -129,8 +132,8 @@ func Strength[T num.Number](w *Work, a *Matrix[T], measure Measure) *Graph {
 				if absolute {
 					mine, theirs = mine*math.Abs(scales[j]), theirs*math.Abs(scale)
 				}
-				// The diagonal's coupling is negative, and so never strong.
-				strong, depended := count(mine > threshold), count(theirs > threshold)
+
+				strong, depended := work.Count(mine > threshold), work.Count(theirs > threshold)
 				edge, backEdge := strong&(depended|directed), depended&(strong|directed)
 				links[k] = uint8((sizeOfLink(mine)|linkStrong)&-strong | edge*linkEdge | backEdge*linkBack)
 				edges, dependents = edges+edge, dependents+depended
@@ -144,19 +147,21 @@ func Strength[T num.Number](w *Work, a *Matrix[T], measure Measure) *Graph {
 				keys[i] = key(dependents, i)
 			}
 		}
-	}}, in(a.Values), in(scales), integer(hub), number(measure.Threshold), flag(measure.Absolute), flag(measure.Hermitian), flag(measure.Mutual),
-		out(g.links), out(g.keys))
+	}),
+
+		work.In(a.Values), work.In(scales), work.Int(hub), work.Float(measure.Threshold), work.Flag(measure.Absolute), work.Flag(measure.Hermitian), work.Flag(measure.Mutual),
+		work.Out(g.links), work.Out(g.keys))
 	return g
 }
 
 // Condense returns a matrix on a's nodes, whose pattern it borrows. Its couplings are the Frobenius
 // norms of a's blocks, with rows and columns scaled by the square root of inverse.
-func Condense[T num.Number](w *Work, a *Matrix[T], inverse *device.Array[T]) *Matrix[T] {
+func Condense[T num.Number](w *work.Work, a *Matrix[T], inverse *device.Array[T]) *Matrix[T] {
 	nodes, size := inBlocks[T](w, a.Nodes, 1, 1), a.Height
-	w.eachRow(a.Nodes, step{"AMGStrength", kernel[T](strengthKernels, "condense"), func(h device.Host, lo, hi int) {
+	w.EachRow(a.Nodes, work.Step("AMGStrength", kernel[T](strengthKernels, "condense"), func(h device.Host, lo, hi int) {
 		m, values, inverse, squares := nodes.On(h), a.Values.On(h), inverse.On(h), make([]T, size*size)
 		for i := lo; i < hi; i++ {
-			columns, norms := row(m, i)
+			columns, norms := work.Row(m, i)
 			rows := strip[T]{values[int(m.RowStart[i])*size*size:], len(columns) * size}
 			for k, j := range columns {
 				right := inverse[int(j)*size:][:size]
@@ -170,6 +175,8 @@ func Condense[T num.Number](w *Work, a *Matrix[T], inverse *device.Array[T]) *Ma
 				}
 			}
 		}
-	}}, integer(size), in(a.Values), in(inverse), out(nodes.Values))
+	}),
+
+		work.Int(size), work.In(a.Values), work.In(inverse), work.Out(nodes.Values))
 	return nodes
 }

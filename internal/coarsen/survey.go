@@ -6,6 +6,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/work"
 )
 
 //go:embed survey.cu
@@ -46,17 +47,17 @@ func Noise[T num.Number]() float64 {
 //
 // A row's mass is what its diagonal would be if nothing had cancelled. On the finest level Survey
 // sets it; on the others [RestrictMass] has.
-func Survey[T num.Number](w *Work, a *Matrix[T], finest bool, mass *device.Array[float64], inverse, probe *device.Array[T]) Findings {
-	found, noise, useOfMass := NewArray[int32](w, foundCount), Noise[T](), in(mass)
+func Survey[T num.Number](w *work.Work, a *Matrix[T], finest bool, mass *device.Array[float64], inverse, probe *device.Array[T]) Findings {
+	found, noise, useOfMass := work.NewArray[int32](w, foundCount), Noise[T](), work.In(mass)
 	if finest {
-		useOfMass = out(mass)
+		useOfMass = work.Out(mass)
 	}
-	w.eachRow(a.Pattern, step{"AMGSurvey", kernel[T](surveyKernels, "survey"), func(h device.Host, lo, hi int) {
+	w.EachRow(a.Pattern, work.Step("AMGSurvey", kernel[T](surveyKernels, "survey"), func(h device.Host, lo, hi int) {
 		m, mass, inverse, probe := a.On(h), mass.On(h), inverse.On(h), probe.On(h)
 		var most [foundCount]int32
 		for i := lo; i < hi; i++ {
-			columns, values := row(m, i)
-			diagonal, norm := entry(m, int32(i), int32(i)), sumOfModuli(values)
+			columns, values := work.Row(m, i)
+			diagonal, norm := work.Entry(m, int32(i), int32(i)), sumOfModuli(values)
 			if finest {
 				mass[i] = norm
 			}
@@ -64,19 +65,21 @@ func Survey[T num.Number](w *Work, a *Matrix[T], finest bool, mass *device.Array
 			if inverse[i], probe[i] = 0, 0; size > noise*mass[i] {
 				inverse[i] = num.FromReal[T](size/norm) / diagonal
 				probe[i] = num.FromReal[T](math.Sqrt(norm) * float64(int32(hash(i))) * 0x1p-31)
-				most[foundNegative] |= count(num.Real(diagonal) < 0)
+				most[foundNegative] |= work.Count(num.Real(diagonal) < 0)
 			}
 			if most[foundLongest] = max(most[foundLongest], int32(len(columns))); mass[i] != 0 {
-				most[foundZero] = max(most[foundZero], count(size == 0)*int32(a.Rows-i))
-				most[foundCancellation] = max(most[foundCancellation], rank(max(norm, mass[i])/size))
+				most[foundZero] = max(most[foundZero], work.Count(size == 0)*int32(a.Rows-i))
+				most[foundCancellation] = max(most[foundCancellation], work.Rank(max(norm, mass[i])/size))
 			}
 		}
 		for k, value := range most {
-			raise(&found.On(h)[k], value)
+			work.Raise(&found.On(h)[k], value)
 		}
-	}}, in(a.Values), flag(finest), number(noise), useOfMass, out(inverse), out(probe), inOut(found))
-	most := w.read(found)
-	f := Findings{int(most[foundLongest]), -1, most[foundNegative] != 0, ranked(most[foundCancellation])}
+	}),
+
+		work.In(a.Values), work.Flag(finest), work.Float(noise), useOfMass, work.Out(inverse), work.Out(probe), work.InOut(found))
+	most := w.Read(found)
+	f := Findings{int(most[foundLongest]), -1, most[foundNegative] != 0, work.Ranked(most[foundCancellation])}
 	if most[foundZero] > 0 {
 		f.ZeroDiagonal = a.Rows - int(most[foundZero])
 	}
@@ -84,11 +87,11 @@ func Survey[T num.Number](w *Work, a *Matrix[T], finest bool, mass *device.Array
 }
 
 // RestrictMass sets coarse to the diagonal of r·diag(mass)·rᴴ.
-func RestrictMass[T num.Number](w *Work, coarse *device.Array[float64], r *Matrix[T], mass *device.Array[float64]) {
-	w.eachRow(r.Pattern, step{"AMGSurvey", kernel[T](surveyKernels, "restrict_mass"), func(h device.Host, lo, hi int) {
+func RestrictMass[T num.Number](w *work.Work, coarse *device.Array[float64], r *Matrix[T], mass *device.Array[float64]) {
+	w.EachRow(r.Pattern, work.Step("AMGSurvey", kernel[T](surveyKernels, "restrict_mass"), func(h device.Host, lo, hi int) {
 		m, mass, coarse := r.On(h), mass.On(h), coarse.On(h)
 		for i := lo; i < hi; i++ {
-			columns, values := row(m, i)
+			columns, values := work.Row(m, i)
 			sum := 0.0
 			for k, j := range columns {
 				re, im := num.Parts(values[k])
@@ -96,5 +99,7 @@ func RestrictMass[T num.Number](w *Work, coarse *device.Array[float64], r *Matri
 			}
 			coarse[i] = sum
 		}
-	}}, in(r.Values), in(mass), out(coarse))
+	}),
+
+		work.In(r.Values), work.In(mass), work.Out(coarse))
 }

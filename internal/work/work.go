@@ -7,7 +7,6 @@ import (
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
-	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
 // A Work runs steps on one side, and owns every array that they make. After a failure the steps do
@@ -55,12 +54,7 @@ func Free(arrays ...device.AnyArray) { _ = device.Close(arrays...) }
 
 // NewArray returns n elements that w owns. They read as zeros until they are written.
 func NewArray[E device.Element](w *Work, n int) *device.Array[E] {
-	var a *device.Array[E]
-	if w.side == device.CPU {
-		a = device.Adopt(w.queue, sparse.MakeLarge[E](n), w.what)
-	} else {
-		a = device.NewArray[E](w.queue, n, w.what)
-	}
+	a := device.NewLargeArray[E](w.queue, n, w.what, w.side)
 	w.Own(a)
 	return a
 }

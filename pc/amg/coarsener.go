@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tandem-linalg/tandem/internal/coarsen"
+	"github.com/tandem-linalg/tandem/internal/work"
 	"github.com/tandem-linalg/tandem/vec"
 )
 
@@ -32,7 +33,7 @@ func chooseMethod[T vec.Number](s *source[T]) string {
 
 // A coarsener takes each level to the next.
 type coarsener[H vec.Number] struct {
-	w         *coarsen.Work
+	w         *work.Work
 	config    Config
 	method    string
 	hermitian bool
@@ -49,7 +50,7 @@ func newCoarsener[T, H vec.Number](h *hierarchy[T, H], s *source[T], a *coarsen.
 	}
 	modes, converted := s.modes[:min(len(s.modes), coarsen.MaxBlock)], newVec[H](w, a.Rows)
 	defer converted.Close()
-	c.modes = coarsen.Modes[H]{Count: len(modes), Values: coarsen.NewArray[H](w, a.Rows*len(modes))}
+	c.modes = coarsen.Modes[H]{Count: len(modes), Values: work.NewArray[H](w, a.Rows*len(modes))}
 	for m, mode := range modes {
 		if w.Err() == nil {
 			vec.Convert(converted, vec.Const[H](1), mode)

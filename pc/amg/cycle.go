@@ -1,7 +1,7 @@
 package amg
 
 import (
-	"github.com/tandem-linalg/tandem/internal/coarsen"
+	"github.com/tandem-linalg/tandem/internal/work"
 	"github.com/tandem-linalg/tandem/vec"
 )
 
@@ -67,7 +67,7 @@ type krylov[H vec.Number] struct {
 	rho2, alpha2       *vec.Scalar[H]
 }
 
-func newKrylov[H vec.Number](w *coarsen.Work, l *level[H]) *krylov[H] {
+func newKrylov[H vec.Number](w *work.Work, l *level[H]) *krylov[H] {
 	s := newScalars(w, l.b, 5)
 	return &krylov[H]{newVec[H](w, l.a.Rows), newVec[H](w, l.a.Rows), s.At(0), s.At(1), s.At(2), s.At(3), s.At(4)}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tandem-linalg/tandem/internal/coarsen"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/work"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/vec"
 )
@@ -31,7 +32,7 @@ func (c Config) coarseRows() int {
 // A hierarchy holds levels of type H, for a matrix of type T.
 type hierarchy[T, H vec.Number] struct {
 	config    Config
-	work      *coarsen.Work // owns all the arrays
+	work      *work.Work // owns all the arrays
 	side      device.Side
 	levels    []*level[H]
 	method    string
@@ -68,11 +69,11 @@ type level[H vec.Number] struct {
 
 func (h *hierarchy[T, H]) mixed() bool { return num.KindOf[T]() != num.KindOf[H]() }
 
-func newVec[H vec.Number](w *coarsen.Work, n int) *vec.Vec[H] {
-	return vec.FromArray(coarsen.NewArray[H](w, n), w.Side())
+func newVec[H vec.Number](w *work.Work, n int) *vec.Vec[H] {
+	return vec.FromArray(work.NewArray[H](w, n), w.Side())
 }
 
-func newScalars[H vec.Number](w *coarsen.Work, beside *vec.Vec[H], n int) *vec.Scalars[H] {
+func newScalars[H vec.Number](w *work.Work, beside *vec.Vec[H], n int) *vec.Scalars[H] {
 	scalars := beside.NewScalars(n)
 	w.Own(scalars.Array())
 	return scalars
@@ -132,13 +133,13 @@ func (h *hierarchy[T, H]) Build(s *source[T]) error {
 	return h.nest(s)
 }
 
-func newLevel[H vec.Number](w *coarsen.Work, a *coarsen.Matrix[H]) *level[H] {
-	l := &level[H]{a: operator[H]{Matrix: a}, mass: coarsen.NewArray[float64](w, a.Rows), inverse: newVec[H](w, a.Rows)}
+func newLevel[H vec.Number](w *work.Work, a *coarsen.Matrix[H]) *level[H] {
+	l := &level[H]{a: operator[H]{Matrix: a}, mass: work.NewArray[float64](w, a.Rows), inverse: newVec[H](w, a.Rows)}
 	l.newVectors(w)
 	return l
 }
 
-func (l *level[H]) newVectors(w *coarsen.Work) {
+func (l *level[H]) newVectors(w *work.Work) {
 	l.b, l.x, l.spare = newVec[H](w, l.a.Rows), newVec[H](w, l.a.Rows), newVec[H](w, l.a.Rows)
 }
 
@@ -160,7 +161,7 @@ func (h *hierarchy[T, H]) canBorrow(s *source[T]) bool {
 }
 
 // load sets the finest level's values.
-func (h *hierarchy[T, H]) load(w *coarsen.Work, a *coarsen.Matrix[H], s *source[T]) {
+func (h *hierarchy[T, H]) load(w *work.Work, a *coarsen.Matrix[H], s *source[T]) {
 	if h.borrows {
 		a.Values, h.negated = any(s.Values).(*device.Array[H]), s.Scale < 0
 		if w.Err() == nil {
@@ -170,7 +171,7 @@ func (h *hierarchy[T, H]) load(w *coarsen.Work, a *coarsen.Matrix[H], s *source[
 	}
 	values := a.Values
 	if values.Len() != s.Nonzeros() {
-		values = coarsen.NewArray[H](w, s.Nonzeros())
+		values = work.NewArray[H](w, s.Nonzeros())
 		defer values.Close()
 		defer coarsen.Pad(w, a, s.Pattern, values)
 	}
@@ -181,7 +182,7 @@ func (h *hierarchy[T, H]) load(w *coarsen.Work, a *coarsen.Matrix[H], s *source[
 }
 
 // prepare makes the smoother or the inverse of level k from its values.
-func (h *hierarchy[T, H]) prepare(w *coarsen.Work, k int) error {
+func (h *hierarchy[T, H]) prepare(w *work.Work, k int) error {
 	l := h.levels[k]
 	if k > 0 {
 		coarsen.RestrictMass(w, l.mass, h.levels[k-1].r.Matrix, h.levels[k-1].mass)
@@ -215,7 +216,7 @@ func (h *hierarchy[T, H]) prepare(w *coarsen.Work, k int) error {
 }
 
 // roundTransfers halves the memory of their values, where the levels are in double precision by necessity.
-func (h *hierarchy[T, H]) roundTransfers(w *coarsen.Work, l *level[H]) {
+func (h *hierarchy[T, H]) roundTransfers(w *work.Work, l *level[H]) {
 	if h.double() && !h.config.FullPrecision {
 		l.p.round(w)
 		l.r.round(w)
@@ -236,7 +237,7 @@ func (h *hierarchy[T, H]) Refresh(s *source[T]) error {
 		if k+1 == len(h.levels) {
 			break
 		}
-		l.ap.Values = coarsen.NewArray[H](w, l.ap.Values.Len())
+		l.ap.Values = work.NewArray[H](w, l.ap.Values.Len())
 		l.p.widen(w)
 		coarsen.Retimes(w, l.ap, l.a.Matrix, l.p.Matrix)
 		if l.p.single != nil {

@@ -4,6 +4,7 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/coarsen"
 	"github.com/tandem-linalg/tandem/internal/csr"
+	"github.com/tandem-linalg/tandem/internal/work"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/vec"
 )
@@ -23,7 +24,7 @@ type operator[H vec.Number] struct {
 }
 
 // ready prepares products with the values that o has now. A packed copy takes as much memory again.
-func (o *operator[H]) ready(w *coarsen.Work, packed bool) {
+func (o *operator[H]) ready(w *work.Work, packed bool) {
 	if w.Err() != nil {
 		return
 	}
@@ -44,7 +45,7 @@ func (o *operator[H]) ready(w *coarsen.Work, packed bool) {
 
 // round releases a transfer's double-precision values, and keeps them in single. That moves the energy of
 // a smooth vector by the square of the rounding error, which is no more than double precision does.
-func (o *operator[H]) round(w *coarsen.Work) {
+func (o *operator[H]) round(w *work.Work) {
 	if o.packed {
 		return
 	}
@@ -56,7 +57,7 @@ func (o *operator[H]) round(w *coarsen.Work) {
 }
 
 // widen gives a rounded transfer its Values again, until the next round.
-func (o *operator[H]) widen(w *coarsen.Work) {
+func (o *operator[H]) widen(w *work.Work) {
 	if o.single != nil {
 		o.Values = coarsen.Widen[H](w, o.single)
 	}

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/lapack/gonum"
 
-	"github.com/tandem-linalg/tandem/internal/coarsen"
+	"github.com/tandem-linalg/tandem/internal/work"
 	"github.com/tandem-linalg/tandem/vec"
 )
 
@@ -80,7 +80,7 @@ func (h *hierarchy[T, H]) smooth(l *level[H], x *vec.Vec[H], way direction) *vec
 // tighten divides inverse by a bound on the eigenvalues of inverse∘a, from Lanczos's method on the
 // random vector in b. They are at most 1, and well below it unless a is close to a bipartite M-matrix.
 // A refresh only checks whether the bound must rise.
-func (l *level[H]) tighten(w *coarsen.Work) {
+func (l *level[H]) tighten(w *work.Work) {
 	products, first := newScalars(w, l.b, 2*moreSteps), l.bound == 0
 	defer products.Close()
 	if w.Err() != nil {
