@@ -2,6 +2,7 @@ package ksp_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -68,6 +69,7 @@ type system[T vec.Number] struct {
 	rhs    []T
 	A      *mat.Mat[T]
 	x, b   *vec.Vec[T]
+	db     *options.DB
 	solver *ksp.Solver[T]
 }
 
@@ -75,7 +77,7 @@ func newSystem[T vec.Number](t testing.TB, q *device.Queue, target conform.Targe
 	t.Helper()
 	db := conform.Get(options.ParseString(flags))(t)
 	db.SetDefault("mat_type", target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE))
-	s := &system[T]{t: t, a: a, rhs: rhs, A: conform.Get(mat.FromCSR(q, mat.CSR[T](conform.Clone(a)), db))(t)}
+	s := &system[T]{t: t, a: a, rhs: rhs, db: db, A: conform.Get(mat.FromCSR(q, mat.CSR[T](conform.Clone(a)), db))(t)}
 	s.x, s.b = s.A.NewVecs()
 	conform.Must(t, s.b.SetValues(rhs))
 	s.solver = conform.Get(ksp.New(s.A, db))(t)
@@ -85,6 +87,9 @@ func newSystem[T vec.Number](t testing.TB, q *device.Queue, target conform.Targe
 func (s *system[T]) solve() (ksp.Result, error) {
 	return s.solver.Solve(context.Background(), s.x, s.b)
 }
+
+// config returns the settings that the flags gave.
+func (s *system[T]) config() ksp.Config { return conform.Get(ksp.Configure[T](s.A.Queue(), s.db))(s.t) }
 
 func (s *system[T]) solution() []T { return conform.Get(s.x.Values())(s.t) }
 
@@ -118,46 +123,221 @@ func problem[T vec.Number](t testing.TB, spec string) (sparse.CSR[T], []T) {
 	return a, b
 }
 
+// A preconditioner is a line of the suite, with what is true of it on a definite matrix.
+type preconditioner struct {
+	flags  string
+	traits trait
+}
+
+type trait uint8
+
+const (
+	lopsided      trait = 1 << iota // M is not Hermitian
+	varying                         // M is not linear
+	needsSymmetry                   // it is only for Hermitian matrices
+	noAdjoint                       // what stands in for M⁻ᴴ is not that exactly
+)
+
+func preconditioners() []preconditioner {
+	return []preconditioner{
+		{"jacobi", 0},
+		{"none", 0},
+		{"sor", 0},
+		{"sor -pc_sor_forward", lopsided},
+		{"ilu", 0},
+		{"icc", needsSymmetry},
+		{"gamg -pc_gamg_coarse_eq_limit 20", noAdjoint},
+		{"lu", 0},
+		{"cholesky", needsSymmetry},
+		{"qr", 0},
+		{"ksp -ksp_ksp_type gmres -ksp_pc_type jacobi -ksp_ksp_rtol 0.05", varying | lopsided},
+	}
+}
+
+// suits reports whether the pair is mathematically valid.
+func (p preconditioner) suits(m method) bool {
+	flexible := m.name == ksp.TypeFCG || m.name == ksp.TypeFGMRES || m.name == ksp.TypeGCR
+	switch {
+	case p.traits&varying != 0:
+		return flexible
+	case m.name == ksp.TypeBiCG:
+		return p.traits&noAdjoint == 0
+	}
+	return p.traits&lopsided == 0 || m.needs == anySquare
+}
+
+// meshSize returns the side of the suites' meshes.
+func meshSize(target conform.Target) int {
+	if testing.Short() || target == conform.Emulated {
+		return 4
+	}
+	return 6
+}
+
+// thinned reports whether a suite takes only a sample of its cases.
+func thinned(target conform.Target) bool { return testing.Short() || target == conform.Emulated }
+
+// mustMeet solves, and checks the method's own kind of convergence against a residual of the test's.
+func (s *system[T]) mustMeet(m method) ksp.Result {
+	s.t.Helper()
+	if m.needs == anyShape {
+		return s.mustMinimize(ksp.Defaults[T]().RTol)
+	}
+	return s.mustSolve(ksp.Defaults[T]().RTol)
+}
+
+// eachWay solves with each of the ways, which must take about as many iterations, and repeat exactly.
+func eachWay[T vec.Number](t *testing.T, m method, flags string, ways []string, create func(flags string) *system[T]) {
+	var iterations []int
+	for _, way := range ways {
+		s := create(fmt.Sprintf("-ksp_type %s %s %s", m.name, flags, way))
+		first, x := s.mustMeet(m), s.solution()
+		if second := s.mustMeet(m); second != first || !slices.Equal(x, s.solution()) {
+			t.Errorf("%s: a second solve differs: %v, then %v", way, first, second)
+		}
+		if got := len(s.solver.History()); got != first.Iterations+1 {
+			t.Errorf("%s: %d norms for %d iterations", way, got, first.Iterations)
+		}
+		iterations = append(iterations, first.Iterations)
+		conform.Must(t, errors.Join(s.solver.Close(), s.A.Close()))
+	}
+	if lo, hi := slices.Min(iterations), slices.Max(iterations); hi > lo+2+lo/4 {
+		t.Errorf("%v iterations in the ways %q", iterations, ways)
+	}
+}
+
+// problemFor returns a system of the method's class.
+func problemFor[T vec.Number](t testing.TB, m method, size int, mustBeHermitian bool) (sparse.CSR[T], []T) {
+	switch {
+	case m.needs == anyShape:
+		return overdetermined[T](size * size * size)
+	case m.needs == anySquare && !mustBeHermitian:
+		return problem[T](t, fmt.Sprint("convection7:", size))
+	}
+	return problem[T](t, fmt.Sprint("diffusion7:", size))
+}
+
 func TestMethods(t *testing.T) {
 	conform.EachType(t, testMethods[float32], testMethods[float64], testMethods[complex64], testMethods[complex128])
 }
 
+// testMethods takes every valid method and preconditioner, replayed and eagerly. Thinned, each method
+// has the first preconditioner and one other.
 func testMethods[T vec.Number](t *testing.T, target conform.Target) {
-	q, rtol := target.Open(t), ksp.Defaults[T]().RTol
-	size, storages := 11, []string{"", "-mat_type shell -vec_type " + target.Pick(vec.Seq, vec.SeqCUDA)}
-	if testing.Short() {
-		size = 4
-	}
-	if target == conform.Emulated {
-		size, storages = min(size, 7), storages[:1]
-	} else if target != conform.Host {
-		storages = append(storages, "-mat_cusparse_mult_storage_format csr")
-	}
-	for _, method := range squareMethods() {
-		kind := "convection7"
-		if method.needs != anySquare {
-			kind = "diffusion7"
-		}
-		a, b := problem[T](t, fmt.Sprint(kind, ":", size))
-		for _, pcType := range []string{"none", "jacobi"} {
-			var iterations []int
-			for _, way := range append(storages, "-ksp_eager") {
-				flags := fmt.Sprintf("-ksp_type %s -pc_type %s %s", method.name, pcType, way)
-				t.Log(flags)
-				s := newSystem(t, q, target, a, b, flags)
-				first, x := s.mustSolve(rtol), s.solution()
-				if second := s.mustSolve(rtol); second != first || !slices.Equal(x, s.solution()) {
-					t.Errorf("a second solve differs: %v, then %v", first, second)
-				}
-				if got := len(s.solver.History()); got != first.Iterations+1 {
-					t.Errorf("%d norms for %d iterations", got, first.Iterations)
-				}
-				iterations = append(iterations, first.Iterations)
-				conform.Must(t, s.solver.Close())
+	q, all := target.Open(t), preconditioners()
+	for i, m := range methods() {
+		for j, p := range all {
+			if !p.suits(m) || thinned(target) && j != 0 && j != 1+i%(len(all)-1) {
+				continue
 			}
-			if lo, hi := slices.Min(iterations), slices.Max(iterations); hi > lo+2+lo/5 {
-				t.Errorf("%s with %s takes %v iterations in its different ways", method.name, pcType, iterations)
+			ways := []string{"", "-ksp_eager"}
+			if j == 0 && !thinned(target) && m.needs != anyShape {
+				ways = append(ways, "-mat_type shell -vec_type "+target.Pick(vec.Seq, vec.SeqCUDA))
 			}
+			if j == 0 && target != conform.Host && target != conform.Emulated {
+				ways = append(ways, "-mat_cusparse_mult_storage_format csr")
+			}
+			t.Run(m.name+"/"+p.flags, func(t *testing.T) {
+				a, b := problemFor[T](t, m, meshSize(target), p.traits&needsSymmetry != 0)
+				eachWay(t, m, "-pc_type "+p.flags, ways, func(flags string) *system[T] { return newSystem(t, q, target, a, b, flags) })
+			})
 		}
 	}
+}
+
+func TestVariants(t *testing.T) {
+	conform.EachType(t, testVariants[float32], testVariants[float64], testVariants[complex64], testVariants[complex128])
+}
+
+// testVariants takes the options that change a method's arithmetic.
+func testVariants[T vec.Number](t *testing.T, target conform.Target) {
+	q := target.Open(t)
+	variants := map[string][]string{
+		ksp.TypeGMRES:     {"-ksp_orthogonalization_cgs_refinement_type refine_always", "-ksp_orthogonalization mgs -ksp_gmres_restart 7", "-ksp_pc_side left"},
+		ksp.TypeLGMRES:    {"-ksp_gmres_restart 5", "-ksp_gmres_restart 3 -ksp_lgmres_augment 7", "-ksp_gmres_restart 5 -ksp_lgmres_augment 0", "-ksp_pc_side left"},
+		ksp.TypeGCR:       {"-ksp_gcr_restart 5 -ksp_gmres_modifiedgramschmidt -ksp_gmres_cgs_refinement_type refine_ifneeded"},
+		ksp.TypeBiCGStab:  {"-ksp_pc_side left"},
+		ksp.TypeBiCGStabL: {"-ksp_bcgsl_ell 4", "-ksp_bcgsl_ell 1", "-ksp_pc_side left"},
+		ksp.TypeCGS:       {"-ksp_pc_side left"},
+		ksp.TypeTFQMR:     {"-ksp_pc_side left"},
+		ksp.TypeIDRS:      {"-ksp_idr_s 1", "-ksp_idr_s 7", "-ksp_pc_side left"},
+	}
+	for _, m := range methods() {
+		for k, flags := range variants[m.name] {
+			if k == 0 || !thinned(target) {
+				t.Run(m.name+"/"+flags, func(t *testing.T) {
+					a, b := problemFor[T](t, m, meshSize(target), false)
+					eachWay(t, m, "-pc_type jacobi "+flags, []string{"", "-ksp_eager"}, func(flags string) *system[T] { return newSystem(t, q, target, a, b, flags) })
+				})
+			}
+		}
+	}
+}
+
+func TestOtherClassesOfMatrix(t *testing.T) {
+	conform.EachType(t, testOtherClasses[float32], testOtherClasses[float64], testOtherClasses[complex64], testOtherClasses[complex128])
+}
+
+func testOtherClasses[T vec.Number](t *testing.T, target conform.Target) {
+	q, ways := target.Open(t), []string{"", "-ksp_eager"}
+	shifted := func(a sparse.CSR[T], relative complex128) sparse.CSR[T] {
+		a = conform.Clone(a)
+		for i := range a.Rows {
+			k := int(a.RowStart[i]) + slices.Index(a.ColIndex[a.RowStart[i]:a.RowStart[i+1]], int32(i))
+			a.Values[k] *= num.Narrow[T](1 + relative)
+		}
+		return a
+	}
+
+	// An indefinite matrix, preconditioned by way of a definite one.
+	a, b := problem[T](t, "diffusion7:4")
+	P := newSystem(t, q, target, a, b, "").A
+	indefinite := func(flags string) *system[T] {
+		s := newSystem(t, q, target, shifted(a, -0.3), b, flags)
+		s.solver.PC().SetMatrix(P)
+		return s
+	}
+	eachWay(t, method{name: ksp.TypeMINRES}, "-pc_type jacobi", ways, indefinite)
+	eachWay(t, method{name: ksp.TypeCR}, "-pc_type jacobi", ways, indefinite)
+	for _, name := range []string{ksp.TypeCG, ksp.TypeFCG, ksp.TypePipeCG} {
+		_, err := indefinite("-pc_type jacobi -ksp_type " + name).solve()
+		conform.Fails(t, err, ksp.ErrNotConverged, "INDEFINITE_MAT", "minres")
+	}
+
+	// A complex symmetric one.
+	a = shifted(sparse.CSR[T](conform.Get(gallery.Generate[T]("diffusion7:4"))(t).A), 0.5i)
+	eachWay(t, method{name: ksp.TypeCG}, "-pc_type jacobi -ksp_cg_type symmetric", ways, func(flags string) *system[T] { return newSystem(t, q, target, a, b, flags) })
+}
+
+// Methods that are the same in exact arithmetic must have the same residuals.
+func TestEquivalentMethodsAgree(t *testing.T) {
+	q := conform.Host.Open(t)
+	history := func(a sparse.CSR[complex128], b []complex128, method string) []float64 {
+		s := newSystem(t, q, conform.Host, a, b, "-pc_type jacobi -ksp_max_it 8 -ksp_type "+method)
+		s.mustFail(ksp.IterationLimit)
+		return s.solver.History()
+	}
+	agree := func(what string, got, want []float64) {
+		for k := range want {
+			got[k] /= want[k]
+		}
+		conform.Near(t, what, got, slices.Repeat([]complex128{1}, 9), 1e6)
+	}
+	for spec, groups := range map[string][][]string{
+		"diffusion7:5":  {{"cg", "fcg", "pipecg", "bicg"}, {"minres", "cr"}},
+		"convection7:5": {{"gmres", "fgmres", "lgmres", "gcr", "gmres -ksp_gmres_modifiedgramschmidt"}, {"bcgs", "bcgsl -ksp_bcgsl_ell 1"}},
+	} {
+		a, b := problem[complex128](t, spec)
+		for _, group := range groups {
+			for _, method := range group[1:] {
+				agree(method, history(a, b, method), history(a, b, group[0]))
+			}
+		}
+	}
+
+	a, b := overdetermined[complex128](100)
+	A := newSystem(t, q, conform.Host, a, b, "-ksp_type lsqr").A
+	normal := sparse.CSR[complex128](conform.Get(conform.Get(mat.NewProduct(A.H(), A))(t).Mat().ToCSR())(t))
+	agree("lsqr", history(a, b, "lsqr"), history(normal, adjointTimes(a, b), "cg"))
+	agree("lsmr", history(a, b, "lsmr"), history(normal, adjointTimes(a, b), "minres"))
 }

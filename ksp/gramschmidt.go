@@ -15,12 +15,17 @@ type GramSchmidtConfig struct {
 }
 
 func (c *GramSchmidtConfig) fromOptions(db *options.DB) {
-	c.Modified = db.Bool("ksp_gmres_modifiedgramschmidt", c.Modified, "orthogonalize against one vector at a time")
-	c.Modified = !db.Bool("ksp_gmres_classicalgramschmidt", false, "orthogonalize against all at once, which is the default") && c.Modified
 	const never = "refine_never"
-	if db.Choice("ksp_gmres_cgs_refinement_type", never, "whether to orthogonalize a second time; refine_ifneeded always does", never, "refine_ifneeded", "refine_always") != never {
-		c.Twice = true
+	// PETSc's older names come first, and give the defaults of the newer.
+	kind, refinements := "cgs", []string{never, "refine_ifneeded", "refine_always"}
+	modified := db.Bool("ksp_gmres_modifiedgramschmidt", c.Modified, "the same as -ksp_orthogonalization mgs")
+	if classical := db.Bool("ksp_gmres_classicalgramschmidt", false, "the same as -ksp_orthogonalization cgs"); modified && !classical {
+		kind = "mgs"
 	}
+	refinement := db.Choice("ksp_gmres_cgs_refinement_type", never, "the same as -ksp_orthogonalization_cgs_refinement_type", refinements...)
+	c.Modified = db.Choice("ksp_orthogonalization", kind, "classical or modified Gram-Schmidt", "cgs", "mgs") == "mgs"
+	refinement = db.Choice("ksp_orthogonalization_cgs_refinement_type", refinement, "whether to orthogonalize a second time; refine_ifneeded always does", refinements...)
+	c.Twice = c.Twice || refinement != never
 }
 
 func (c GramSchmidtConfig) String() string {

@@ -79,26 +79,31 @@ func (s *Solver[T]) survey() (err error) {
 			return err
 		}
 	}
-	if s.null, s.unreachable = A.NullSpace(), A.LeftNullSpace(); s.forward != nil {
-		s.null, s.unreachable = s.forward.unreachable, s.forward.null
+	if s.null, s.unreachable, err = nullSpaces(cmp.Or(s.forward, s).matrix); s.forward != nil {
+		s.null, s.unreachable = s.unreachable, s.null
 	}
 	if s.plan.normal {
 		s.unreachable = nil // the test does not see that part of b
 	}
-	if s.null == nil {
-		return nil
-	}
-	if err := s.checkNullSpace(); err != nil || s.unreachable != nil || s.plan.normal {
+	if err != nil || s.null == nil {
 		return err
+	}
+	return s.checkNullSpace()
+}
+
+// nullSpaces returns those of A and Aᴴ, where they are known.
+func nullSpaces[T vec.Number](A *mat.Mat[T]) (right, left *mat.NullSpace[T], err error) {
+	if right, left = A.NullSpace(), A.LeftNullSpace(); right == nil || left != nil {
+		return right, left, nil
 	}
 	hermitian := A.Marks()&mat.Hermitian != 0
 	if A.StoresEntries() {
 		hermitian, err = A.IsHermitian(1000 * num.KindOf[T]().Epsilon())
 	}
 	if hermitian {
-		s.unreachable = s.null
+		left = right
 	}
-	return err
+	return right, left, err
 }
 
 // checkNullSpace refuses a null space that the matrix does not have, for which b would get the blame.

@@ -21,7 +21,7 @@ func (c *Config) configureMethod(db *options.DB) {
 	c.Augment = c.only(db, TypeLGMRES).IntIn("ksp_lgmres_augment", c.Augment, 0, math.MaxInt, "iterations of a cycle that go to the corrections of earlier cycles")
 	c.Restart = c.only(db, TypeGCR).IntIn("ksp_gcr_restart", c.Restart, 1, maxRestart, "iterations in a cycle")
 	c.Ell = c.only(db, TypeBiCGStabL).IntIn("ksp_bcgsl_ell", c.Ell, 1, maxDegree, "degree of the minimizing polynomial")
-	c.Shadows = c.only(db, TypeIDRS).IntIn("ksp_idrs_s", c.Shadows, 1, maxDegree, "number of shadow vectors")
+	c.Shadows = c.only(db, TypeIDRS).IntIn("ksp_idr_s", c.Shadows, 1, maxDegree, "number of shadow vectors")
 	if cg := c.only(db, TypeCG).Choice("ksp_cg_type", "hermitian", "which of Aᴴ and Aᵀ equals a complex A", "hermitian", "symmetric"); cg == "symmetric" {
 		c.ComplexSymmetric = true
 	}
@@ -55,6 +55,13 @@ func ignoreTuning(db *options.DB) {
 		{"ksp_bcgsl_mrpoly", "bcgsl always takes the minimal-residual polynomial"},
 		{"ksp_bcgsl_pinv", "bcgsl always guards against a singular polynomial system"},
 		{"ksp_bcgsl_xres", "a solve whose recurrence has drifted goes on from the true residual"},
+		{"ksp_idr_cosine", "idrs always keeps the cosine above 0.7"},
+		{"ksp_minres_*", "minres is always the form of Paige and Saunders"},
+		{"ksp_chebyshev_kind", "the polynomials are always of the first kind"},
+		{"ksp_use_explicittranspose", "a transposed product always keeps a packed copy"},
+		{"ksp_test_null_space", "the null space is always tested"},
+		{"ksp_view_final_residual", "-ksp_converged_reason prints the recomputed residual"},
+		{"ksp_final_residual", "-ksp_converged_reason prints the recomputed residual"},
 		{"ksp_lsqr_exact_mat_norm", "the stopping test is relative to ‖Aᴴb‖"},
 		{"ksp_check_norm_iteration", "the norm is fused with other work, and always taken"},
 		{"ksp_lag_norm", "the norm is fused with other work, and always taken"},

@@ -63,7 +63,7 @@ func builtIn[T vec.Number]() table.Table[kind[T]] {
 		{Name: TypeBiCGStabL, Value: kind[T]{newBiCGStabL[T], sided}},
 		{Name: TypeCGS, Value: kind[T]{newCGS[T], sided}},
 		{Name: TypeTFQMR, Value: kind[T]{newTFQMR[T], sided}},
-		{Name: TypeIDRS, Value: kind[T]{newIDRS[T], sided}},
+		{Name: TypeIDRS, Aliases: []string{"idr"}, Value: kind[T]{newIDRS[T], sided}},
 		{Name: TypeLSQR, Value: kind[T]{newLSQR[T], leastSquares}},
 		{Name: TypeLSMR, Value: kind[T]{newLSMR[T], leastSquares}},
 		{Name: TypeChebyshev, Value: kind[T]{newChebyshev[T], unsided}},
