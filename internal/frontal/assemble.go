@@ -74,7 +74,7 @@ func (f *Factors[T]) assemble(pool *par.Pool, space *workspace[T], index int, a 
 	t, n := f.tree, &space.front
 	space.place = resize(space.place, t.Order())
 	t.notePlaces(index, space.place)
-	s := assembly[T]{f, n, index, t.pivots(index), f.open(n, index), space.place}
+	s := assembly[T]{f, n, index, t.pivots(index), f.open(space, index), space.place}
 	height := n.panel.Rows - s.delayed
 	if pool.Workers() == 1 || f.sources.work[index] < leastSharedWork {
 		s.addEntries(a, 0, s.own)
@@ -120,7 +120,7 @@ func (s *assembly[T]) addColumns(a *sparse.CSR[T], lo, hi int) {
 	f, place, conjugate := s.f, s.place, s.f.mirror == dense.Adjoint
 	for j := lo; j < hi; j++ {
 		p, target := f.tree.First[s.index]+int32(j), column(&s.front.panel, s.delayed+j)[s.delayed:]
-		if !f.fresh {
+		if !f.fresh && s.front.packed == nil {
 			clear(target)
 		}
 		i, scale, diagonal := f.tree.Col[p], f.colScale[p], -1

@@ -56,7 +56,7 @@ type workspace[T num.Number] struct {
 	front, source     front[T]
 	place, rows, cols []int32
 	scratch           []T
-	local             dense.Matrix[T] // in a solve, the rows that a front touches
+	local             dense.Matrix[T] // a front that is to be packed or, in a solve, the rows that one touches
 	_                 [64]byte        // keeps workers off each other's cache lines
 }
 
@@ -65,19 +65,12 @@ func newFactors[T num.Number](pool *par.Pool, s *analysis, config Config) (*Fact
 	t, kind := s.tree, num.KindOf[T]()
 	f := &Factors[T]{
 		analysis: s, asked: config.Method, zeroPivot: config.PivotFloor(kind, t.Order()),
-		basic: config.BasicSolution && config.Method == QR, storageStart: make([]int, t.Fronts()+1),
+		basic: config.BasicSolution && config.Method == QR,
 	}
 	if f.basic && config.ZeroPivot == 0 {
 		f.zeroPivot = max(f.zeroPivot, rankTolerance(kind, len(t.Row), len(t.Col)))
 	}
-	for i := range t.Fronts() {
-		own, border := t.pivots(i), len(t.border(i))
-		size := f.frontSize(own, border)
-		if f.asked == QR {
-			size = (s.stairs.start[i+1] - s.stairs.start[i] + 1) * (own + border)
-		}
-		f.storageStart[i+1] = f.storageStart[i] + size
-	}
+	f.allot(config.Method) // CholeskyOrLDL is given what LDL would need
 	limit := config.MaxBytes
 	if limit == 0 {
 		limit = machineMemory()
@@ -90,6 +83,20 @@ func newFactors[T num.Number](pool *par.Pool, s *analysis, config Config) (*Fact
 	}
 	f.plan(pool)
 	return f, nil
+}
+
+// allot finds where each front lies in storage.
+func (f *Factors[T]) allot(method Method) {
+	t := f.tree
+	f.storageStart = resize(f.storageStart, t.Fronts()+1)
+	for i := range t.Fronts() {
+		own, border := t.pivots(i), len(t.border(i))
+		size := frontSize(method, own, border)
+		if method == QR {
+			size = (len(f.stairs.rows(i)) + 1) * (own + border)
+		}
+		f.storageStart[i+1] = f.storageStart[i] + size
+	}
 }
 
 // plan shares the tree among the workers of pool, unless that is done.
@@ -143,15 +150,20 @@ func (f *Factors[T]) Factor(pool *par.Pool, a *sparse.CSR[T]) (err error) {
 func (f *Factors[T]) run(pool *par.Pool, a *sparse.CSR[T]) error {
 	t := f.tree
 	f.plan(pool)
-	if f.fresh = f.altered == nil; f.fresh {
+	if f.altered == nil {
 		f.altered, f.rows = make([]*front[T], t.Fronts()), make([]int32, t.Order())
 		if f.cols = f.rows; f.asked == LU {
 			f.cols = make([]int32, t.Order())
 		}
-		f.storage = sparse.MakeLarge[T](f.storageStart[t.Fronts()])
 	}
 	clear(f.altered)
 	clear(f.spaces)
+	f.allot(f.method)
+	size := f.storageStart[t.Fronts()]
+	if f.fresh = len(f.storage) < size; f.fresh {
+		f.storage = nil // so that the collector need not keep both
+		f.storage = sparse.MakeLarge[T](size)
+	}
 	defer clear(f.spaces) // solves need far less
 	return f.schedule.climb(pool, func(pool *par.Pool, worker, index int) error {
 		if f.method == QR {
@@ -179,6 +191,9 @@ func (f *Factors[T]) eliminate(pool *par.Pool, space *workspace[T], index int) e
 		return failedAt(t.Col[e.failed], e.fault)
 	case pivots < summed && t.Parent[index] < 0:
 		return failedAt(t.Col[n.cols[pivots]], dense.ErrSingular)
+	case n.packed != nil:
+		f.view(n, index)
+		n.pack(&space.local)
 	case pivots < summed || summed > t.pivots(index):
 		f.altered[index] = new(*n)
 		f.altered[index].keep(pivots, f.method == LU)

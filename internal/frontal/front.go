@@ -21,6 +21,9 @@ type front[T num.Number] struct {
 	panel, right dense.Matrix[T]
 	coupling     []T // of LDL: the entry of D below each pivot, which is not zero in a block of order 2
 
+	// A packed front has the triangle of its pivots here, column after column, and only the border in panel.
+	packed []T
+
 	// What the parent has yet to absorb.
 	delayedPanel, delayedRight dense.Matrix[T]
 
@@ -38,6 +41,12 @@ func (f *Factors[T]) view(n *front[T], index int) {
 	first, end, storage := t.First[index], t.First[index+1], f.storage[f.storageStart[index]:f.storageStart[index+1]]
 	n.rows, n.cols = f.rows[first:end], f.cols[first:end]
 	switch f.method {
+	case Cholesky:
+		k, border := len(n.cols), len(t.border(index))
+		if n.packed = nil; isPacked(k, border) {
+			n.packed, n.panel = storage[:k*(k+1)/2], dense.ColMajor(storage[k*(k+1)/2:], border, k)
+			return
+		}
 	case QR:
 		lo, hi := f.stairs.start[index], f.stairs.start[index+1]
 		n.rows, n.lead = f.stairs.row[lo:hi], f.stairs.lead[lo:hi]
@@ -66,19 +75,57 @@ func (n *front[T]) layOut(storage []T, border int, hasRight bool) {
 	}
 }
 
-// frontSize returns the entries that a front's factors take.
-func (f *Factors[T]) frontSize(summed, border int) int {
-	if f.asked == LU {
+// isPacked reports whether a Cholesky front is small enough to be factored in a workspace, in cache, and
+// then stored without the unused triangle above its diagonal.
+func isPacked(pivots, border int) bool { return pivots*(pivots+border) <= 1<<16 }
+
+// pack stores the factors of from in n.
+func (n *front[T]) pack(from *dense.Matrix[T]) {
+	k, packed := from.Cols, n.packed
+	for j := range k {
+		x := column(from, j)
+		packed = packed[copy(packed, x[j:k]):]
+		copy(column(&n.panel, j), x[k:])
+	}
+}
+
+// packedStart returns where column j of a packed triangle would have its row 0.
+func packedStart(order, j int) int { return j*order - j*(j+1)/2 }
+
+// height returns the rows of a front.
+func (n *front[T]) height() int {
+	if n.packed != nil {
+		return n.panel.Cols + n.panel.Rows
+	}
+	return n.panel.Rows
+}
+
+func (n *front[T]) diagonal(j int) T {
+	if n.packed != nil {
+		return n.packed[packedStart(n.panel.Cols, j)+j]
+	}
+	return n.panel.At(j, j)
+}
+
+// frontSize returns the entries that the factors of a front take, by any method but QR.
+func frontSize(method Method, summed, border int) int {
+	switch {
+	case method == LU:
 		return summed * (summed + 2*border)
+	case method == Cholesky && isPacked(summed, border):
+		return summed*(summed+1)/2 + summed*border
 	}
 	return summed * (summed + border)
 }
 
-// open sets n to a front that is yet to be assembled, and returns how many rows and columns its children
+// open sets space.front to a front that is yet to be assembled, and returns how many rows and columns its children
 // have delayed. Those hold zeros.
-func (f *Factors[T]) open(n *front[T], index int) (delayed int) {
-	t := f.tree
-	f.view(n, index)
+func (f *Factors[T]) open(space *workspace[T], index int) (delayed int) {
+	t, n := f.tree, &space.front
+	if f.view(n, index); n.packed != nil {
+		n.panel = *space.reserve(n.height(), n.panel.Cols)
+		clear(n.panel.Data)
+	}
 	clear(n.coupling)
 	for i := range n.rows {
 		n.rows[i], n.cols[i] = t.First[index]+int32(i), t.First[index]+int32(i)
@@ -96,7 +143,7 @@ func (f *Factors[T]) open(n *front[T], index int) (delayed int) {
 		n.cols, n.coupling = n.rows, make([]T, len(n.rows))
 	}
 	border := len(t.border(index))
-	n.layOut(make([]T, f.frontSize(len(n.cols), border)), border, f.method == LU)
+	n.layOut(make([]T, frontSize(f.method, len(n.cols), border)), border, f.method == LU)
 	return len(rows)
 }
 

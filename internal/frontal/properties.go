@@ -13,7 +13,7 @@ import (
 func (f *Factors[T]) eachPivot(visit PivotVisitor) {
 	for n := range f.fronts {
 		for j := 0; j < n.panel.Cols; j++ {
-			switch d := column(&n.panel, j)[j]; {
+			switch d := n.diagonal(j); {
 			case f.method == Cholesky:
 				visit(num.Widen(d)*num.Widen(d), num.Real(d), 1)
 			case f.method == LDL && n.coupling[j] != 0:
@@ -117,7 +117,7 @@ func (f *Factors[T]) Statistics() Statistics {
 			s.Entries += own*k - own*(own-1)/2
 			continue
 		}
-		s.Entries += k*n.panel.Rows + k*n.right.Rows
+		s.Entries += k*n.height() + k*n.right.Rows
 		if s.Delays += len(n.rows) - k; f.method != LU {
 			s.Entries -= k * (k - 1) / 2
 		}

@@ -23,12 +23,12 @@ const (
 	StalledLevel  = 16
 )
 
-// refine returns the best solutions that it finds, in scratch memory, and whether all of
-// them meet the tolerance or are as good as rounding allows.
-func (s *Solver[T]) refine(pool *par.Pool, B dense.Matrix[T], op dense.Op) (X dense.Matrix[T], solved bool) {
+// refine sets X, whose columns are contiguous and apart from B's, to the best solutions that it finds. It
+// reports whether all of them meet the tolerance or are as good as rounding allows.
+func (s *Solver[T]) refine(pool *par.Pool, X, B dense.Matrix[T], op dense.Op) (solved bool) {
 	n, width, epsilon := B.Rows, B.Cols, num.KindOf[T]().Epsilon()
-	s.vectors = resize(s.vectors, 3*n*width)
-	X, R, trial := dense.ColMajor(s.vectors[:n*width], n, width), dense.ColMajor(s.vectors[n*width:], n, width), dense.ColMajor(s.vectors[2*n*width:], n, width)
+	s.vectors = resize(s.vectors, 2*n*width)
+	R, trial := dense.ColMajor(s.vectors[:n*width], n, width), dense.ColMajor(s.vectors[n*width:], n, width)
 	var states [solveWidth]struct {
 		target, residual float64
 		done, solved     bool
@@ -58,7 +58,7 @@ func (s *Solver[T]) refine(pool *par.Pool, B dense.Matrix[T], op dense.Op) (X de
 			done, solved = done && c.done, solved && c.solved
 		}
 		if done || step >= s.policy.MostSteps() {
-			return X, solved
+			return solved
 		}
 		s.factors.Solve(pool, trial, R, op)
 	}

@@ -33,28 +33,49 @@ type triangle[T num.Number] struct {
 	positions     []int32
 	pivots, below dense.Matrix[T]
 	part          dense.Triangle
+	taper         int // 1 if pivots is packed
 }
 
-// triangle sets s to L or Uᵀ. For the symmetric methods both are L.
-func (n *front[T]) triangle(s *triangle[T], method Method, upper bool) {
+// fewPivots is the number up to which, for one right-hand side, plain loops would be done before the dense
+// solver had started.
+const fewPivots = 24
+
+func (s *triangle[T]) isSmall(width int) bool { return width == 1 && s.pivots.Cols <= fewPivots }
+
+// triangle sets s to L or Uᵀ of a front, for so many right-hand sides. For the symmetric methods both are L.
+func (f *Factors[T]) triangle(s *triangle[T], space *workspace[T], index, width int, upper bool) {
+	n := &space.front
+	f.view(n, index)
 	k := n.panel.Cols
-	s.positions, s.pivots, s.below, s.part = n.rows, n.panel, n.panel, dense.UnitLower
-	s.pivots.Rows, s.below.Rows, s.below.Data = k, n.panel.Rows-k, n.panel.Data[k:]
-	switch {
-	case method == LU && upper:
-		s.positions, s.pivots, s.below, s.part = n.cols, s.pivots.T(), n.right, dense.Lower
-	case method == Cholesky:
+	if s.positions, s.below, s.part = n.rows, n.panel, dense.UnitLower; f.method == Cholesky {
 		s.part = dense.Lower
+	}
+	if n.packed == nil {
+		s.pivots = n.panel
+		s.pivots.Rows, s.below.Rows, s.below.Data = k, n.panel.Rows-k, n.panel.Data[k:]
+		if f.method == LU && upper {
+			s.positions, s.pivots, s.below, s.part = n.cols, s.pivots.T(), n.right, dense.Lower
+		}
+		return
+	}
+	if s.pivots, s.taper = dense.ColMajor(n.packed, k, k), 1; !s.isSmall(width) {
+		space.scratch = resize(space.scratch, k*k)
+		s.pivots.Data, s.taper = space.scratch, 0
+		for j := range k {
+			copy(column(&s.pivots, j)[j:], n.packed[packedStart(k, j)+j:])
+		}
 	}
 }
 
-// isSmall reports whether plain loops would be done before the dense solver had started.
-func (s *triangle[T]) isSmall(w *dense.Matrix[T]) bool { return w.Cols == 1 && s.pivots.Cols <= 24 }
+// column returns the data of the pivots from row 0 of column j on.
+func (s *triangle[T]) column(j int) []T {
+	return s.pivots.Data[j*s.pivots.ColStride-s.taper*(j*(j+1)>>1):]
+}
 
 // up solves for the first rows of w, and subtracts their part from the others.
 func (s *triangle[T]) up(pool *par.Pool, w *dense.Matrix[T]) {
 	k := s.pivots.Cols
-	if !s.isSmall(w) {
+	if !s.isSmall(w.Cols) {
 		top := w.Block(0, 0, k, w.Cols)
 		dense.SolveLeft(pool, top, s.pivots, s.part, dense.Plain)
 		dense.Mul(pool, w.Block(k, 0, w.Rows-k, w.Cols), -1, s.below, dense.Plain, top, dense.Plain, 1)
@@ -62,7 +83,7 @@ func (s *triangle[T]) up(pool *par.Pool, w *dense.Matrix[T]) {
 	}
 	x, down := w.Data[:k], s.pivots.RowStride
 	for j := range x {
-		l := s.pivots.Data[j*s.pivots.ColStride:]
+		l := s.column(j)
 		if s.part == dense.Lower {
 			x[j] /= l[j*down]
 		}
@@ -76,7 +97,7 @@ func (s *triangle[T]) up(pool *par.Pool, w *dense.Matrix[T]) {
 // down is the step with the transpose or the adjoint, whose other rows of w are known.
 func (s *triangle[T]) down(pool *par.Pool, w *dense.Matrix[T], mirror dense.Op) {
 	k := s.pivots.Cols
-	if !s.isSmall(w) {
+	if !s.isSmall(w.Cols) {
 		top := w.Block(0, 0, k, w.Cols)
 		dense.Mul(pool, top, -1, s.below, mirror, w.Block(k, 0, w.Rows-k, w.Cols), dense.Plain, 1)
 		dense.SolveLeft(pool, top, s.pivots, s.part, mirror)
@@ -85,7 +106,7 @@ func (s *triangle[T]) down(pool *par.Pool, w *dense.Matrix[T], mirror dense.Op) 
 	x, down := w.Data[:k], s.pivots.RowStride
 	dense.SubtractDots(x, &s.below, mirror, w.Data[k:w.Rows])
 	for j := k - 1; j >= 0; j-- {
-		l, sum := s.pivots.Data[j*s.pivots.ColStride:], x[j]
+		l, sum := s.column(j), x[j]
 		for i := len(x) - 1; i > j; i-- { // the newest last, so that the rest need not wait for it
 			sum -= conjugated(l[i*down], mirror == dense.Adjoint) * x[i]
 		}
@@ -116,9 +137,8 @@ func (f *Factors[T]) substitute(pool *par.Pool, X, B dense.Matrix[T], transposed
 	f.sweepUp(pool, y, func(pool *par.Pool, space *workspace[T], index int) {
 		var s triangle[T]
 		n := &space.front
-		f.view(n, index)
-		n.triangle(&s, f.method, transposed)
-		w := space.reserve(n.panel.Rows, y.Cols)
+		f.triangle(&s, space, index, y.Cols, transposed)
+		w := space.reserve(n.height(), y.Cols)
 		clear(w.Data)
 		gather(w, 0, &y, s.positions)
 		if s.up(pool, w); f.method == LDL {
@@ -130,9 +150,8 @@ func (f *Factors[T]) substitute(pool *par.Pool, X, B dense.Matrix[T], transposed
 		var s triangle[T]
 		space := &f.spaces[worker]
 		n := &space.front
-		f.view(n, index)
-		n.triangle(&s, f.method, !transposed)
-		w, k, solved := space.reserve(n.panel.Rows, y.Cols), n.panel.Cols, n.rows
+		f.triangle(&s, space, index, y.Cols, !transposed)
+		w, k, solved := space.reserve(n.height(), y.Cols), n.panel.Cols, n.rows
 		if transposed {
 			solved = n.cols
 		}

@@ -53,10 +53,10 @@ type numeric[T num.Number] interface {
 // A Solver analyses, factors and solves with refinement. It keeps a copy of the matrix. A fault of
 // the matrix is a [PivotError], an [AsymmetryError] or a [SizeError]; after one, there are no factors.
 type Solver[T num.Number] struct {
-	policy  Policy
-	a       sparse.CSR[T]
-	factors numeric[T]
-	vectors []T // scratch for refinement
+	policy             Policy
+	a                  sparse.CSR[T]
+	factors            numeric[T]
+	vectors, solutions []T // scratch for refinement
 }
 
 // New returns a solver that has no matrix yet.
@@ -95,8 +95,8 @@ func (h onHost[T]) Factor() error {
 }
 
 func (h onHost[T]) SolvesNoise() (bool, error) {
-	_, solved := h.s.refine(h.pool, dense.Column(Noise[T](h.s.a.Rows)), dense.Plain)
-	return solved, nil
+	n := h.s.a.Rows
+	return h.s.refine(h.pool, newMatrix[T](n, 1), dense.Column(Noise[T](n)), dense.Plain), nil
 }
 
 // Noise returns a fixed right-hand side that no matrix is likely to suit.
@@ -186,17 +186,23 @@ func (s *Solver[T]) Solve(pool *par.Pool, X, B dense.Matrix[T], op dense.Op) err
 		return nil
 	}
 	n := B.Rows
-	for first := 0; first < B.Cols; first += solveWidth {
+	for first := 0; first < B.Cols && n > 0; first += solveWidth {
 		width := min(solveWidth, B.Cols-first)
-		b := B.Block(0, first, n, width)
-		x, solved := s.refine(pool, b, op)
-		if !solved && s.policy.Rounded() {
+		x, b := X.Block(0, first, n, width), B.Block(0, first, n, width)
+		best, aside := x, x.RowStride != 1 || &x.Data[0] == &b.Data[0]
+		if aside {
+			s.solutions = resize(s.solutions, n*width)
+			best = dense.ColMajor(s.solutions, n, width)
+		}
+		if !s.refine(pool, best, b, op) && s.policy.Rounded() {
 			if err := s.policy.Exact(onHost[T]{s, pool}); err != nil {
 				return err
 			}
-			x, _ = s.refine(pool, b, op)
+			s.refine(pool, best, b, op)
 		}
-		dense.Copy(pool, X.Block(0, first, n, width), x, false)
+		if aside {
+			dense.Copy(pool, x, best, false)
+		}
 	}
 	return nil
 }
