@@ -43,7 +43,7 @@ func analyse[T num.Number](pool *par.Pool, a *sparse.CSR[T], method Method, orde
 	if method == Cholesky || full {
 		perm, s.ordering = ordering.Order(pool, g, order)
 	} else {
-		m, err := matchLargest(a)
+		m, err := matchLargest(pool, a)
 		if err != nil {
 			return nil, err
 		}
@@ -85,7 +85,7 @@ func inspectDiagonal[T num.Number](pool *par.Pool, a *sparse.CSR[T]) (full, posi
 // analyseLU moves large entries to the diagonal by exchanging rows, and orders the pattern of that
 // matrix plus its transpose.
 func analyseLU[T num.Number](pool *par.Pool, a *sparse.CSR[T], order ordering.Method) (*analysis, error) {
-	m, err := matchLargest(a)
+	m, err := matchLargest(pool, a)
 	if err != nil {
 		return nil, err
 	}

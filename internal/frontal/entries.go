@@ -46,28 +46,39 @@ func (t *Tree) findPlaces(pool *par.Pool) {
 // set, it leaves out those that lie above the diagonal in the order of elimination.
 func (t *Tree) mapEntries(pool *par.Pool, start, index []int32, lower bool) {
 	n, rowPosition, colPosition := t.Order(), inverse(t.Row), inverse(t.Col)
-	t.EntryStart = make([]int32, n+2)
-	for i, r := range rowPosition {
-		for _, j := range index[start[i]:start[i+1]] {
-			if c := colPosition[j]; r >= c || !lower {
-				t.EntryStart[min(r, c)+1]++
+	// Each band of rows counts, and then fills, its own part of each group.
+	bands := max(1, min(pool.Workers(), len(index)/(n+rowGrain)))
+	next := make([]int32, bands*n)
+	eachBand := func(fill bool) {
+		pool.For(bands, func(_, band int) {
+			next := next[band*n:][:n]
+			for i := n * band / bands; i < n*(band+1)/bands; i++ {
+				for k, r := start[i], rowPosition[i]; k < start[i+1]; k++ {
+					p, place := colPosition[index[k]], r
+					if r < p && lower {
+						continue
+					} else if r < p {
+						p, place = r, ^p
+					}
+					if fill {
+						t.Entries[next[p]] = Entry{k, place}
+					}
+					next[p]++
+				}
 			}
-		}
+		})
 	}
-	t.Entries = sparse.MakeLarge[Entry](accumulate(t.EntryStart[1:]))
-	next := t.EntryStart[1:]
-	for i, r := range rowPosition {
-		for k := start[i]; k < start[i+1]; k++ {
-			if c := colPosition[index[k]]; r >= c {
-				t.Entries[next[c]] = Entry{k, r}
-				next[c]++
-			} else if !lower {
-				t.Entries[next[r]] = Entry{k, ^c}
-				next[r]++
-			}
+	eachBand(false)
+	t.EntryStart = make([]int32, n+1)
+	for p := range n {
+		at := t.EntryStart[p]
+		for i := p; i < len(next); i += n {
+			next[i], at = at, at+next[i]
 		}
+		t.EntryStart[p+1] = at
 	}
-	t.EntryStart = t.EntryStart[:n+1]
+	t.Entries = sparse.MakeLarge[Entry](int(t.EntryStart[n]))
+	eachBand(true)
 	t.placeEntries(pool, t.First)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/par"
 	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
@@ -33,11 +34,13 @@ type candidate struct {
 
 // matchLargest returns the matching of a whose product is largest. Multiplying column j by
 // 2^colDual[j] makes each matched entry the largest of its row.
-func matchLargest[T num.Number](a *sparse.CSR[T]) (*matching, error) {
+func matchLargest[T num.Number](pool *par.Pool, a *sparse.CSR[T]) (*matching, error) {
 	cost := make([]float64, len(a.Values))
-	for k, v := range a.Values {
-		cost[k] = -math.Log(num.Abs(v)) * math.Log2E
-	}
+	pool.Ranges(len(cost), rowGrain, func(lo, hi int) {
+		for k := lo; k < hi; k++ {
+			cost[k] = -math.Log(num.Abs(a.Values[k])) * math.Log2E
+		}
+	})
 	m, unmatched := match(a.Cols, a.RowStart, a.ColIndex, cost)
 	if unmatched < 0 {
 		return m, nil

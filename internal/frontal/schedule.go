@@ -19,8 +19,11 @@ type schedule struct {
 	heavy    []bool
 }
 
-// A span is the fronts [first, end).
-type span struct{ first, end int }
+// A span is the fronts [first, end): a subtree, or several light ones of the same parent.
+type span struct {
+	first, end, roots int
+	work              float64
+}
 
 // A visitor works on a front. The pool is nil unless it has all workers to itself.
 type visitor func(pool *par.Pool, worker, front int)
@@ -53,11 +56,23 @@ func newSchedule(t *Tree, workers int, cost func(front int) float64) *schedule {
 		case b.work > share:
 			s.above, s.heavy[f] = append(s.above, int32(f)), b.path > share
 		case parent < 0 || below[parent].work > share:
-			s.subtrees = append(s.subtrees, span{f + 1 - b.fronts, f + 1})
+			s.add(span{f + 1 - b.fronts, f + 1, 1, b.work}, share/4)
 		}
 	}
-	slices.SortStableFunc(s.subtrees, func(a, b span) int { return cmp.Compare(below[b.end-1].work, below[a.end-1].work) })
+	slices.SortStableFunc(s.subtrees, func(a, b span) int { return cmp.Compare(b.work, a.work) })
 	return s
+}
+
+// add joins a subtree to its sibling just before it, if together they take at most so much work.
+func (s *schedule) add(next span, most float64) {
+	if len(s.subtrees) > 0 {
+		last := &s.subtrees[len(s.subtrees)-1]
+		if last.end == next.first && s.tree.Parent[last.end-1] == s.tree.Parent[next.end-1] && last.work+next.work <= most {
+			*last = span{last.first, next.end, last.roots + 1, last.work + next.work}
+			return
+		}
+	}
+	s.subtrees = append(s.subtrees, next)
 }
 
 // eachSubtree hands out the indices of the subtrees in their order.
@@ -83,24 +98,25 @@ func (s *schedule) descend(pool *par.Pool, visit visitor) {
 func (s *schedule) climb(pool *par.Pool, visit func(pool *par.Pool, worker, front int) error) (failure error) {
 	var mutex sync.Mutex
 	t, failedFront, finished := s.tree, s.tree.Fronts(), make(map[int]int)
-	// finish returns the front that may follow f on the same worker, or −1.
-	finish := func(f int, err error) int {
+	// finish counts f and some of its siblings as done, and returns the front that may follow them on the
+	// same worker, or −1.
+	finish := func(f, count int, err error) int {
 		mutex.Lock()
 		defer mutex.Unlock()
 		if err != nil && f < failedFront {
 			failedFront, failure = f, err
 		}
 		if parent := int(t.Parent[f]); err == nil && parent >= 0 && !s.heavy[parent] {
-			if finished[parent]++; finished[parent] == len(t.children(parent)) {
+			if finished[parent] += count; finished[parent] == len(t.children(parent)) {
 				return parent
 			}
 		}
 		return -1
 	}
 	s.eachSubtree(pool, func(worker, i int) {
-		for f := s.subtrees[i].first; f >= 0; {
+		for f, count := s.subtrees[i].first, s.subtrees[i].roots; f >= 0; {
 			if err := visit(nil, worker, f); err != nil || f+1 >= s.subtrees[i].end {
-				f = finish(f, err)
+				f, count = finish(f, count, err), 1
 			} else {
 				f++
 			}

@@ -6,8 +6,9 @@ import (
 	"github.com/tandem-linalg/tandem/internal/par"
 )
 
-// productGrowth bounds the entries of an explicit AᵀA, as a multiple of those of A.
-const productGrowth = 128
+// The entries of an explicit AᵀA, as a multiple of those of A: the most that there may be, and the number
+// up to which ordering it is quicker than ordering A's columns.
+const productGrowth, modestGrowth = 128, 16
 
 // OrderColumns orders the columns of A, given by rows, for the Cholesky factor of AᵀA, which bounds
 // the factors of QR and of LU with row pivoting. Dense rows are ignored, since each would fill AᵀA in
@@ -19,6 +20,12 @@ func OrderColumns(pool *par.Pool, rows, cols int, start, index []int32, m Method
 	a := sparseRows(pool, rows, cols, Graph{start, index})
 	if m == RCM || m == NestedDissection {
 		return Order(pool, columnGraph(pool, a, cols), m)
+	}
+	if m == Auto && cols >= slabSize && productEntries(a) <= modestGrowth*len(a.Adjacent) {
+		if perm, used = Order(pool, columnGraph(pool, a, cols), Auto); used == AMD {
+			used = ColumnAMD
+		}
+		return perm, used
 	}
 	perm = columnMinimumDegree(a, cols)
 	if m != Auto {
@@ -34,6 +41,14 @@ func OrderColumns(pool *par.Pool, rows, cols int, start, index []int32, m Method
 		}
 	}
 	return perm, ColumnAMD
+}
+
+// productEntries bounds the entries of AᵀA.
+func productEntries(a Graph) (entries int) {
+	for i := range int32(a.size()) {
+		entries += int(a.degree(i)) * int(a.degree(i))
+	}
+	return entries
 }
 
 // columnFlops predicts the work of factoring AᵀA in the order perm. A star from the earliest column of

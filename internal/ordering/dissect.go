@@ -45,6 +45,27 @@ const (
 	byCoarsening
 )
 
+// isCheap reports whether the separators of p cause little work, for its size.
+func (p *piece) isCheap() bool {
+	width := float64(p.widest)
+	return width*width*width < worthCare*float64(p.size())
+}
+
+// isStaggered reports whether the vertices that p's search met halfway have no triangles, as on a stencil
+// along the axes. Only then are level sets likely to beat every cut of a coarse graph.
+func (p *piece) isStaggered() bool {
+	const sample = 32
+	for v := int32(p.size() / 2); v < int32(min(p.size(), p.size()/2+sample)); v++ {
+		around := p.neighbours(v)[:min(sample, len(p.neighbours(v)))]
+		for _, u := range around {
+			if slices.ContainsFunc(p.neighbours(u), func(x int32) bool { return slices.Contains(around, x) }) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // newDissection compresses g and finds its components.
 func newDissection(pool *par.Pool, g Graph) *dissection {
 	d := &dissection{pool: pool, workers: make([]workspace, pool.Workers()), dense: denseVertices(g)}
@@ -146,7 +167,12 @@ func (d *dissection) descend(t team, p piece, post func([]piece)) {
 // split takes a separator out of p and returns the parts that need splitting in turn.
 func (d *dissection) split(t team, p piece) []piece {
 	seed := scramble(uint64(p.names[0])<<32 | uint64(p.size()))
-	if width := float64(p.widest); p.style != byLevels && width*width*width < worthCare*float64(p.size()) {
+	if p.isCheap() && p.style == bothWays && p.isStaggered() {
+		if t.levelCut(&p.weighted, 1, seed).cost() < t.multilevel(&p.weighted, 0, 0, seed).cost() {
+			p.style = byLevels
+		}
+	}
+	if p.isCheap() && p.style != byLevels {
 		d.nest(t, p, seed)
 		return nil
 	}
@@ -161,7 +187,7 @@ func (d *dissection) split(t team, p piece) []piece {
 // separate returns a cut of p, and settles p's style if it can.
 func (d *dissection) separate(t team, p *piece, seed uint64) cut {
 	if p.style == byLevels {
-		return t.levelCut(&p.weighted, seed)
+		return t.levelCut(&p.weighted, 2-int(oneIf(p.isCheap())), seed)
 	}
 	trialSize := 0
 	if p.size() >= 4*leafSize && p.size() >= d.whole.size()/20 { // these separators cause most of the work
@@ -171,7 +197,7 @@ func (d *dissection) separate(t team, p *piece, seed uint64) cut {
 	if p.style == byCoarsening {
 		return c
 	}
-	level := t.levelCut(&p.weighted, seed)
+	level := t.levelCut(&p.weighted, 2, seed)
 	if level.cost() < c.cost() {
 		p.style = byLevels
 		return level

@@ -52,7 +52,7 @@ const (
 	// worthDissecting is the number of operations in a factorization, for each vertex and list entry of
 	// its graph, from which nested dissection is tried. Trying costs more than that, but a smaller factor
 	// also speeds every solve and refactorization.
-	worthDissecting = 1500
+	worthDissecting = 1000
 	// From this width and this size on, dissection is the better order even for a plane mesh.
 	wideMesh, largeMesh = 300, 80_000
 )
@@ -63,11 +63,13 @@ const (
 func cheapestOrder(pool *par.Pool, g Graph, mostFlops float64) ([]int32, Method) {
 	d := sync.OnceValue(func() *dissection { return newDissection(pool, g) })
 	if g.size() >= slabSize {
-		width, most := d().meshWidth(func(p *piece) int32 { return p.widest }), math.Cbrt(mostFlops)
+		// The width that is known for free is too large if the numbering starts inside the mesh.
+		rough, narrow := d().meshWidth(func(p *piece) int32 { return p.widest }), sync.OnceValue(func() float64 { return d().meshWidth(d().narrowWidth) })
+		wider := func(bound float64) bool { return rough > bound && narrow() > bound }
 		switch {
-		case width > most && d().meshWidth(d().narrowWidth) > most:
+		case wider(math.Cbrt(mostFlops)):
 			return nil, NestedDissection
-		case width*width*width > worthCare*float64(g.size()), width > wideMesh && g.size() >= largeMesh:
+		case rough > wideMesh && g.size() >= largeMesh, wider(math.Cbrt(worthCare * float64(g.size()))):
 			return d().finish(), NestedDissection
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 func TestResultsDoNotDependOnThePool(t *testing.T) {
 	shapes := append(chordalShapes(20_000),
-		shape{"cube", grid(27, 27, 27, 1)}, shape{"blocks", grid(70, 60, 1, 3)}, shape{"network", network(17_000)}, shape{"plane", grid(150, 150, 1, 1)})
+		shape{"cube", grid(27, 27, 27, 1)}, shape{"blocks", grid(70, 60, 1, 3)}, shape{"network", network(17_000)}, shape{"plane", triangulated(150)})
 	for _, s := range shapes {
 		want, _ := Order(nil, s.Graph, NestedDissection)
 		requirePermutation(t, want, s.size())
@@ -62,12 +62,14 @@ func TestFillOnACube(t *testing.T) {
 	}
 }
 
-func TestOneCoarseningServesAPlane(t *testing.T) {
-	g := grid(300, 300, 1, 1)
-	nested, _ := Order(nil, g, NestedDissection)
-	_, flops := Predict(nil, g, nested)
-	if _, local := minimumDegree(g, math.Inf(1)); flops > 1.2*local {
-		t.Errorf("%g operations, and minimum degree takes %g", flops, local)
+// Level sets serve the first of these, and one coarsening the second.
+func TestDissectionBeatsMinimumDegreeOnPlanes(t *testing.T) {
+	for _, g := range []Graph{grid(250, 250, 1, 1), triangulated(250)} {
+		perm, _ := Order(nil, g, NestedDissection)
+		_, flops := Predict(nil, g, perm)
+		if _, local := minimumDegree(g, math.Inf(1)); flops > 0.95*local {
+			t.Errorf("%g operations, and minimum degree takes %g", flops, local)
+		}
 	}
 }
 

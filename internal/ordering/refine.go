@@ -26,7 +26,7 @@ type cut struct {
 	separator []int32
 }
 
-func (c *cut) cost() float64 { return cutCost(c.weight) }
+func (c cut) cost() float64 { return cutCost(c.weight) }
 
 // cutCost is the separator's weight over the product of the sides', which accepts an imbalance that
 // buys a small enough separator. A cut with an empty side costs most.

@@ -12,7 +12,6 @@ const (
 	coarsest   = 80   // vertices at which coarsening stops
 	starts     = 2    // cuts tried on a coarsest graph
 	trials     = 3    // coarsenings tried for a piece near the root
-	fronts     = 2    // level sets tried on a piece itself
 	frontSlack = 1.05 // level sets are given up once they cost this times the multilevel cut
 )
 
@@ -57,7 +56,7 @@ func cheapest(cuts []cut) cut {
 
 // levelCut returns the best of some level sets of g, which is numbered breadth first, refined. On stencils
 // they are the diagonal planes, which are smaller than anything that a coarse graph shows.
-func (t team) levelCut(g *weighted, seed uint64) cut {
+func (t team) levelCut(g *weighted, fronts int, seed uint64) cut {
 	cuts := make([]cut, fronts)
 	t.pool.For(fronts, func(worker, i int) {
 		w, root := &t.members[worker], int32(g.size()-1)

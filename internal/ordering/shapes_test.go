@@ -37,6 +37,19 @@ func grown(n int, earlier func(v int) []int) Graph {
 	return graphOf(n, edges)
 }
 
+// triangulated returns a square grid with a random diagonal in each cell.
+func triangulated(side int) Graph {
+	r := rand.New(rand.NewPCG(7, 7))
+	var edges [][2]int
+	for v := range side * (side - 1) {
+		if edges = append(edges, [2]int{v, v + side}); v%side > 0 {
+			slant := r.IntN(2)
+			edges = append(edges, [2]int{v, v - 1}, [2]int{v + side, v + side - 1}, [2]int{v - slant, v + side - 1 + slant})
+		}
+	}
+	return graphOf(side*side, edges)
+}
+
 // network has hubs: the degree of vertex v falls as a power of v.
 func network(n int) Graph {
 	r := rand.New(rand.NewPCG(3, 3))
