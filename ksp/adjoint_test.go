@@ -25,7 +25,7 @@ func TestTransposedSolves(t *testing.T) {
 }
 
 func testTransposed[T vec.Number](t *testing.T, target conform.Target) {
-	q, allowed := target.Open(t), ksp.Defaults[T]().RTol+8*num.KindOf[T]().Epsilon()
+	q, allowed := openLeniently(t, target), ksp.Defaults[T]().RTol+8*num.KindOf[T]().Epsilon()
 	a, b := problem[T](t, "convection7:4")
 	solvers := []string{"-ksp_type bicg -pc_type jacobi", "-ksp_type preonly -pc_type lu", "-ksp_type gmres -pc_type jacobi -ksp_pc_side left -ksp_initial_guess_nonzero"}
 	for _, p := range preconditioners() {

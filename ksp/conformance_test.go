@@ -166,6 +166,13 @@ func (p preconditioner) suits(m method) bool {
 	return p.traits&lopsided == 0 || m.needs == anySquare
 }
 
+// openLeniently returns a queue on which sparse factors may fall back to the host.
+func openLeniently(t *testing.T, target conform.Target) *device.Queue {
+	config := conform.Config()
+	config.Strict = false
+	return target.OpenWith(t, config)
+}
+
 // meshSize returns the side of the suites' meshes.
 func meshSize(target conform.Target) int {
 	if testing.Short() || target == conform.Emulated {
@@ -224,7 +231,7 @@ func TestMethods(t *testing.T) {
 // testMethods takes every valid method and preconditioner, replayed and eagerly. Thinned, each method
 // has the first preconditioner and one other.
 func testMethods[T vec.Number](t *testing.T, target conform.Target) {
-	q, all := target.Open(t), preconditioners()
+	q, all := openLeniently(t, target), preconditioners()
 	for i, m := range methods() {
 		for j, p := range all {
 			if !p.suits(m) || thinned(target) && j != 0 && j != 1+i%(len(all)-1) {

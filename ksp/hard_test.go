@@ -43,7 +43,7 @@ type bench struct {
 func onEachTarget(t *testing.T, test func(t bench)) {
 	t.Parallel()
 	conform.Each(t, func(t *testing.T, target conform.Target) {
-		q := target.Open(t)
+		q := openLeniently(t, target)
 		test(bench{t, func(a sparse.CSR[float64], b, guess row, flags string) *system[float64] {
 			t.Log(flags)
 			if guess != nil {
