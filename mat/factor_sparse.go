@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/dense"
+	"github.com/tandem-linalg/tandem/internal/direct"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/frontal"
 	"github.com/tandem-linalg/tandem/internal/full"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/ordering"
-	"github.com/tandem-linalg/tandem/internal/par"
-	"github.com/tandem-linalg/tandem/internal/sparse"
 	"github.com/tandem-linalg/tandem/vec"
 )
 
@@ -27,7 +27,7 @@ type FactorConfig struct {
 	// zero does.
 	ZeroPivot float64
 	// MaxBytes limits the factors and their workspace, as the analysis predicts them. The default is
-	// the machine's memory on Linux, and no limit elsewhere.
+	// the GPU's memory for a GPU type, and otherwise the machine's on Linux, and no limit elsewhere.
 	MaxBytes int
 	// Single factors a square matrix of double precision in single precision. If refinement cannot make
 	// up for that, the matrix is factored again in double.
@@ -39,6 +39,9 @@ type FactorConfig struct {
 	RefineTolerance float64
 	// BasicSolution makes QR set the unknowns of dependent columns to zero, and not fail.
 	BasicSolution bool
+	// CuSOLVER hands a square matrix of any sparse type to cuSOLVER's sparse QR, whatever kind is asked
+	// for. It takes Ordering, ZeroPivot and MaxBytes, and gives plain solves alone.
+	CuSOLVER bool
 }
 
 // Orderings returns the names that [FactorConfig] takes. The first is the default.
@@ -56,14 +59,40 @@ func (e *FactorSizeError) Error() string {
 
 func (e *FactorSizeError) Unwrap() error { return ErrTooLarge }
 
-// sparseFactors is the ops table of the factors of a sparse matrix. They live on the host.
+// A sparseSolver is one implementation of sparse factors. Its faults are those of package frontal, and
+// do not stick to the queue.
+type sparseSolver[T vec.Number] interface {
+	Analyse(a *csr.Matrix[T]) error
+	Factor(a *csr.Matrix[T]) error
+	Ready() error
+	// Waits reports whether Solve does more than give work to the queue.
+	Waits() bool
+	Solve(x, b full.Matrix[T], op dense.Op) error
+	LogDet() (dense.LogDet, error)
+	Inertia() (dense.Inertia, error)
+	Condition() (float64, error)
+	Statistics() frontal.Statistics
+	Close() error
+}
+
+// A sparseHome is where factors are, in the words of their description.
+type sparseHome string
+
+const (
+	onHost      sparseHome = "on the host"
+	onGPU       sparseHome = "on the GPU"
+	fallenBack  sparseHome = "on the host, as a fallback"
+	withLibrary sparseHome = "by cuSOLVER"
+)
+
+// sparseFactors is the ops table of the factors of a sparse matrix.
 type sparseFactors[T vec.Number] struct {
-	queue  *device.Queue
-	config frontal.Config
-	solver *frontal.Solver[T]
-	side   device.Side // of the matrix
-	last   frontal.Statistics
-	ready  bool // a recorded solve does not pass the front's checks again
+	queue    *device.Queue
+	config   frontal.Config
+	cusolver bool
+	home     sparseHome
+	solver   sparseSolver[T]
+	last     frontal.Statistics
 }
 
 func newSparseFactors[T vec.Number](q *device.Queue, kind FactorKind, c FactorConfig) (*sparseFactors[T], error) {
@@ -73,9 +102,41 @@ func newSparseFactors[T vec.Number](q *device.Queue, kind FactorKind, c FactorCo
 	}
 	config := frontal.Config{
 		Method: frontal.Method(kind), Ordering: ordering.Method(order), ZeroPivot: c.ZeroPivot, MaxBytes: c.MaxBytes,
-		Single: c.Single, Steps: c.RefineSteps, Tolerance: c.RefineTolerance, BasicSolution: c.BasicSolution,
+		Single: c.Single, Steps: c.RefineSteps, Tolerance: c.RefineTolerance, BasicSolution: c.BasicSolution && kind == QR,
 	}
-	return &sparseFactors[T]{queue: q, config: config, solver: frontal.New[T](config), last: frontal.Statistics{Method: config.Method}}, nil
+	return &sparseFactors[T]{queue: q, config: config, cusolver: c.CuSOLVER, last: frontal.Statistics{Method: config.Method}}, nil
+}
+
+// moveTo gives o the solver for a home, unless it has it.
+func (o *sparseFactors[T]) moveTo(home sparseHome) (err error) {
+	if home == o.home {
+		return nil
+	}
+	if o.solver != nil {
+		o.queue.Outdate()
+		err = o.solver.Close()
+	}
+	switch o.home = home; home {
+	case onHost:
+		o.solver = newHostSolver[T](o.queue, o.config, device.CPU)
+	case fallenBack:
+		o.solver = newHostSolver[T](o.queue, o.config, device.GPU)
+	case onGPU:
+		o.solver = direct.New[T](o.queue, o.config)
+	case withLibrary:
+		o.solver = direct.NewCuSOLVER[T](o.queue, o.config)
+	}
+	return err
+}
+
+func (o *sparseFactors[T]) homeOf(A *Mat[T]) sparseHome {
+	switch {
+	case o.cusolver:
+		return withLibrary
+	case A.Side() == device.GPU && o.queue.RunsKernels():
+		return onGPU
+	}
+	return onHost
 }
 
 func (o *sparseFactors[T]) Kind() FactorKind { return FactorKind(o.last.Method) }
@@ -83,10 +144,19 @@ func (o *sparseFactors[T]) Kind() FactorKind { return FactorKind(o.last.Method) 
 func (o *sparseFactors[T]) Rank() int { return o.last.Rank }
 
 func (o *sparseFactors[T]) String() string {
+	if o.solver.Ready() != nil {
+		return "no factors"
+	}
 	s := o.solver.Statistics()
-	text := fmt.Sprintf("sparse %v factors on the host, ordering %s, %d entries in %d fronts", FactorKind(s.Method), s.Ordering, s.Entries, s.Fronts)
-	if s.Delays > 0 {
+	text := fmt.Sprintf("sparse %v factors %s, ordering %s", FactorKind(s.Method), o.home, s.Ordering)
+	if o.cusolver {
+		return text
+	}
+	if text += fmt.Sprintf(", %d entries in %d fronts", s.Entries, s.Fronts); s.Delays > 0 {
 		text += fmt.Sprintf(", %d delays of pivots", s.Delays)
+	}
+	if o.config.BasicSolution {
+		text += fmt.Sprintf(", rank %d", s.Rank)
 	}
 	switch {
 	case s.Single:
@@ -98,52 +168,47 @@ func (o *sparseFactors[T]) String() string {
 }
 
 func (o *sparseFactors[T]) Analyse(A *Mat[T]) error {
-	return o.withRows("MatFactorSymbolic", A, o.solver.Analyse)
+	return o.withRows(A, func(a *csr.Matrix[T]) error { return o.solver.Analyse(a) })
 }
 
 func (o *sparseFactors[T]) Refactor(A *Mat[T], _ bool) error {
-	err := o.withRows("MatFactorNumeric", A, o.solver.Factor)
-	if o.ready = err == nil; o.ready {
-		o.last = o.solver.Statistics()
-	}
-	return err
+	return o.withRows(A, func(a *csr.Matrix[T]) error {
+		err := o.solver.Factor(a)
+		if o.home == onGPU && o.config.BasicSolution && (errors.Is(err, dense.ErrRankDeficient) || errors.Is(err, dense.ErrSingular)) {
+			if err = o.queue.Fallback("MatFactorNumeric", "the basic solution of a matrix that lacks full rank has no GPU form"); err == nil {
+				err = cmp.Or(o.moveTo(fallenBack), o.solver.Factor(a))
+			}
+		}
+		if err == nil {
+			o.last = o.solver.Statistics()
+		}
+		return err
+	})
 }
 
 // withRows runs a phase on A's rows.
-func (o *sparseFactors[T]) withRows(event string, A *Mat[T], phase func(*par.Pool, *sparse.CSR[T]) error) (err error) {
-	o.ready = false
+func (o *sparseFactors[T]) withRows(A *Mat[T], phase func(*csr.Matrix[T]) error) error {
+	if err := o.moveTo(o.homeOf(A)); err != nil {
+		return err
+	}
 	if rows, cols := A.Dims(); rows != cols && o.config.Method != frontal.QR {
+		_ = o.solver.Close()
 		return fault.Errorf("%w: a sparse %d × %d matrix is not square, and has QR factors alone", ErrUnsupported, rows, cols)
 	}
 	a, owned, err := A.Compressed()
 	if err != nil {
+		_ = o.solver.Close()
 		return err
 	}
 	if owned {
 		defer a.Close()
 	}
-	if A.Side() == device.GPU {
-		if err := o.queue.Fallback(event, "sparse factors have no GPU form"); err != nil {
-			return err
-		}
-	}
-	if o.side != A.Side() {
-		o.side = A.Side()
-		o.queue.Outdate()
-	}
-	return o.onHost(event, a.In(), func(h device.Host) error { return phase(h.Pool(), a.On(h)) })
+	return o.translate(phase(a))
 }
 
-// onHost runs work whose error does not stick to the queue.
-func (o *sparseFactors[T]) onHost(event string, operands []device.Operand, work func(device.Host) error) (err error) {
-	o.queue.Run(device.Task{Event: event, Side: device.CPU, Operands: operands, Host: func(h device.Host) error {
-		err = work(h)
-		return nil
-	}})
-	return cmp.Or(o.queue.Err(), o.translate(err))
-}
+func (o *sparseFactors[T]) translate(err error) error { return translateFault[T](err, o.config.Method) }
 
-func (o *sparseFactors[T]) translate(err error) error {
+func translateFault[T vec.Number](err error, method frontal.Method) error {
 	if at, ok := errors.AsType[*frontal.PivotError](err); ok {
 		failure := &PivotError{Index: at.Index, Axis: AtColumn, Err: pivotCause(at.Fault)}
 		if at.IsRow {
@@ -157,93 +222,59 @@ func (o *sparseFactors[T]) translate(err error) error {
 		return fault.Trace(failure)
 	}
 	if at, ok := errors.AsType[*frontal.AsymmetryError](err); ok {
-		return asymmetryAt[T](at.Row, at.Col, FactorKind(o.config.Method))
+		return asymmetryAt[T](at.Row, at.Col, FactorKind(method))
 	}
 	if size, ok := errors.AsType[*frontal.SizeError](err); ok {
 		return fault.Trace(&FactorSizeError{size.Needed, size.Limit})
+	}
+	if errors.Is(err, frontal.ErrNotFactored) {
+		return fault.Errorf("MatSolve: %w", ErrNotFactored)
 	}
 	return err
 }
 
 func (o *sparseFactors[T]) Solve(x, b full.Matrix[T], op dense.Op) error {
-	if b.Conjugate { // solve the conjugate of the whole equation
-		op ^= dense.Conjugate
+	// A recorded solve does not pass the front's checks again.
+	o.queue.Prepare(func() { o.queue.Fail(o.translate(o.solver.Ready())) })
+	solve := func() error { return o.translate(o.solver.Solve(x, b, op)) }
+	if !o.solver.Waits() {
+		return solve()
 	}
-	operands := []device.Operand{x.Values.InOut(), b.Values.In()}
-	if x.Values.Len() == x.Rows*x.Cols && !x.Values.Overlaps(b.Values) {
-		operands[0] = x.Values.Out()
-	}
-	o.queue.Run(device.Task{
-		Event: "MatSolve", Side: o.side, Operands: operands, Flops: o.solveFlops() * x.Cols,
-		Host: func(h device.Host) error {
-			if !o.ready {
-				return fault.Errorf("MatSolve: %w", ErrNotFactored)
-			}
-			X := hostView(x, h)
-			err := o.solver.Solve(h.Pool(), X, hostView(b, h), op)
-			if x.Conjugate != b.Conjugate {
-				dense.Copy(h.Pool(), X, X, true)
-			}
-			return o.translate(err)
-		},
-	})
+	o.queue.Call("MatSolve", solve, x.Values.InOut())
 	return o.queue.Err()
 }
 
-// solveFlops leaves out refinement and QR's reflectors.
-func (o *sparseFactors[T]) solveFlops() int {
-	flops := 2 * o.last.Entries * num.KindOf[T]().FlopScale()
-	if o.Kind() == Cholesky || o.Kind() == LDL {
-		return 2 * flops
-	}
-	return flops
-}
-
 func (o *sparseFactors[T]) Inverse(x full.Matrix[T]) error {
-	err := o.onHost("MatSet", []device.Operand{x.Values.InOut()}, func(h device.Host) error {
-		X := hostView(x, h)
-		dense.Mul(h.Pool(), X, 0, X.Block(0, 0, X.Rows, 0), dense.Plain, X.Block(0, 0, 0, X.Cols), dense.Plain, 0) // an empty product clears it
-		for i := range X.Rows {
-			X.Set(i, i, 1)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
+	full.SetIdentity(x)
 	return o.Solve(x, x, dense.Plain)
 }
 
-// hostView returns what m stores, inside a task.
-func hostView[T vec.Number](m full.Matrix[T], h device.Host) dense.Matrix[T] {
-	if !m.ByColumns {
-		return hostView(m.T(), h).T()
-	}
-	return dense.Matrix[T]{Data: m.Values.On(h), Rows: m.Rows, Cols: m.Cols, RowStride: 1, ColStride: max(m.Stride, m.Rows)}
-}
-
 func (o *sparseFactors[T]) LogDet() (dense.LogDet, error) {
-	return ask(o, "MatLogDet", o.solver.LogDet)
+	det, err := o.solver.LogDet()
+	return det, o.noteAnswer(err)
 }
 
 func (o *sparseFactors[T]) Inertia() (dense.Inertia, error) {
-	return ask(o, "MatGetInertia", o.solver.Inertia)
+	inertia, err := o.solver.Inertia()
+	return inertia, o.noteAnswer(err)
 }
 
 func (o *sparseFactors[T]) Condition() (float64, error) {
-	return ask(o, "MatCondition", o.solver.Condition)
+	condition, err := o.solver.Condition()
+	return condition, o.noteAnswer(err)
 }
 
-func ask[T vec.Number, V any](o *sparseFactors[T], event string, question func(*par.Pool) (V, error)) (answer V, err error) {
-	err = o.onHost(event, nil, func(h device.Host) (err error) {
-		answer, err = question(h.Pool())
-		o.last = o.solver.Statistics() // single precision may have given way
-		return err
-	})
-	return answer, err
+// noteAnswer allows for single precision having given way.
+func (o *sparseFactors[T]) noteAnswer(err error) error {
+	if o.solver.Ready() == nil {
+		o.last = o.solver.Statistics()
+	}
+	return o.translate(err)
 }
 
 func (o *sparseFactors[T]) Close() error {
-	o.solver, o.ready = frontal.New[T](o.config), false
-	return nil
+	if o.solver == nil {
+		return nil
+	}
+	return o.solver.Close()
 }

@@ -44,14 +44,17 @@ func (c *Config) configureFactor(db *options.DB, typeName string) {
 	shared := db.When(complete, "-pc_type lu, cholesky, qr, ilu or icc")
 	db = db.When(complete, "-pc_type lu, cholesky or qr")
 
-	const own = "tandem"
-	solvers, solver := strings.Fields(own+" cusolver petsc cuda cusparse mumps superlu superlu_dist umfpack cholmod klu spqr"), own
+	const own, cusolver = "tandem", "cusolver"
+	solvers, solver := strings.Fields(own+" "+cusolver+" petsc cuda cusparse mumps superlu superlu_dist umfpack cholmod klu spqr"), own
 	for _, option := range [...]struct{ name, help string }{
 		{"pc_factor_mat_solver_package", "retired name of -pc_factor_mat_solver_type"},
-		{"pc_factor_mat_solver_type", "who factors; other packages' names select Tandem's own factors"},
+		{"pc_factor_mat_solver_type", "who factors; cusolver is that library's sparse QR, and other packages' names select Tandem's own factors"},
 	} {
 		if chosen := shared.Choice(option.name, own, option.help, solvers...); complete && db.Has(option.name) {
-			if solver = chosen; solver != own {
+			switch solver = chosen; {
+			case solver == cusolver && typeName != TypeQR:
+				db.Warn(option.name, "cuSOLVER factors a sparse matrix by QR, whatever -pc_type says")
+			case solver != own && solver != cusolver:
 				db.Warn(option.name, "Tandem's own factorization runs in its place")
 			}
 		}
@@ -69,6 +72,7 @@ func (c *Config) configureFactor(db *options.DB, typeName string) {
 	if f.ZeroPivot == 0 && shared.Has("pc_factor_zeropivot") {
 		f.ZeroPivot = -1
 	}
+	f.CuSOLVER = solver == cusolver
 	f.Single = db.Choice("pc_factor_precision", "double", "single factors a sparse matrix in single precision, and refines", "single", "double") == "single"
 	f.RefineSteps = cmp.Or(db.IntIn("pc_factor_refine_max_it", 10, 0, 1000, "most steps of refinement in a sparse solve"), -1)
 	f.RefineTolerance = db.FloatIn("pc_factor_refine_rtol", 0, 0, 1, "relative residual at which refinement ends; 0 means 64ε")

@@ -98,6 +98,11 @@ func (l *Library) Do(function string, args ...uintptr) error {
 
 func (l *Library) do(function string, args []uintptr) error {
 	result, err := l.Invoke(function, args)
+	return l.check(function, result, err)
+}
+
+// check turns the status that a function has returned into an error.
+func (l *Library) check(function string, result uintptr, err error) error {
 	if err != nil {
 		return fault.Errorf("%w: %w", accel.ErrNoGPU, err)
 	}

@@ -50,6 +50,16 @@ func (l *Library) Invoke(function string, args []uintptr) (uintptr, error) {
 	return call(address, args), nil
 }
 
+// InvokeWithReal is Invoke for a function that also takes one floating-point number by value, anywhere
+// in its list. If that is complex, its imaginary part is zero.
+func (l *Library) InvokeWithReal(function string, x float64, args [9]uintptr) (uintptr, error) {
+	address := l.Symbol(function)
+	if address == 0 {
+		return 0, fmt.Errorf("%s has no function %s", l.Path, function)
+	}
+	return callWithReal(address, x, args), nil
+}
+
 // Bytes views memory that a library owns.
 func Bytes(address uintptr, size int) []byte {
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), size)

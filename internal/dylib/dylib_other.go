@@ -9,3 +9,5 @@ func open(string) (uintptr, error) { return 0, errors.ErrUnsupported }
 func lookUp(uintptr, string) uintptr { return 0 }
 
 func call(uintptr, []uintptr) uintptr { return 0 }
+
+func callWithReal(uintptr, float64, [9]uintptr) uintptr { return 0 }

@@ -144,7 +144,12 @@ func (f *Factors[T]) Inverse(x Matrix[T]) error {
 	if err := x.Values.Reserve(x.Side); err != nil {
 		return err
 	}
+	SetIdentity(x)
+	return f.Solve(x, x, op)
+}
+
+// SetIdentity sets a square matrix to the identity.
+func SetIdentity[T num.Number](x Matrix[T]) {
 	fill(x, 0)
 	fill(x.diagonal(0), 1)
-	return f.Solve(x, x, op)
 }
