@@ -349,10 +349,9 @@ func TestChainsAreDissected(t *testing.T) {
 		}
 		a.RowStart[i+1] = int32(len(a.Values))
 	}
-	q := conform.Shadow.Open(t)
-	s := New[float64](q, frontal.Config{Method: frontal.Cholesky})
-	conform.Must(t, s.Analyse(upload(q, a)))
-	if levels := len(s.factors.levels); levels > deepTree {
+	q := conform.Host.Open(t)
+	analysis := conform.Get(backend[float64]{New[float64](q, frontal.Config{Method: frontal.Cholesky}), upload(q, a)}.Analyse())(t)
+	if levels := height(analysis.Tree()); levels > deepTree {
 		t.Errorf("a tridiagonal matrix has %d levels", levels)
 	}
 }
