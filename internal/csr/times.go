@@ -60,10 +60,22 @@ func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit int) err
 	if entries < 0 {
 		return tooMany(fmt.Sprintf("the number of entries in a product of %d × %d", c.Rows, c.Cols))
 	}
-	c.Index, c.Values = result[int32](w, entries, WhatPattern), result[T](w, entries, WhatValues)
-	task := valuesTask(c, a, b, c.Index.Out())
+	// The host's columns move before the values have their array, which lowers the peak.
+	c.Index = result[int32](w, entries, WhatPattern)
+	index := c.Index.Out()
+	if formed != nil { // on the host or its shadow
+		err := w.run(device.Task{Event: "MatMatMultPattern", Operands: []device.Operand{index}, Host: func(h device.Host) error {
+			formed.JoinColumns(h.Pool(), c.Index.On(h))
+			return nil
+		}, GPU: launches(func(*launcher) {})})
+		if index = c.Index.In(); err != nil {
+			return err
+		}
+	}
+	c.Values = result[T](w, entries, WhatValues)
+	task := valuesTask(c, a, b, index)
 	task.Host = func(h device.Host) error {
-		formed.Join(h.Pool(), c.Index.On(h), c.Values.On(h))
+		formed.JoinValues(h.Pool(), c.Values.On(h))
 		return nil
 	}
 	task.GPU = launches(func(l *launcher) {

@@ -34,13 +34,14 @@ type accumulator[T num.Number] struct {
 type piece[T num.Number] struct {
 	columns []int32
 	values  []T
-	in      *slab
+
+	columnSlab, valueSlab *slab
 }
 
 // A slab is the memory of some pieces, which is discarded when the last of them has been joined.
 type slab struct {
-	columns, values []byte
-	pieces          atomic.Int32
+	memory []byte
+	pieces atomic.Int32
 }
 
 // at returns the address of s[i] with no check of i, which would double the time of the inner loops.
@@ -64,7 +65,7 @@ func (w *accumulator[T]) extend(n int) (columns []int32, values []T) {
 		w.slab = max(2*(used+n), min(4*w.slab, entriesPerSlab))
 		columns, values := MakeLarge[int32](w.slab), MakeLarge[T](w.slab)
 		w.out = piece[T]{append(columns[:0], w.out.columns...), append(values[:0], w.out.values...),
-			&slab{columns: num.Cast[byte](columns), values: num.Cast[byte](values)}}
+			&slab{memory: num.Cast[byte](columns)}, &slab{memory: num.Cast[byte](values)}}
 	}
 	w.out.columns, w.out.values = w.out.columns[:used+n], w.out.values[:used+n]
 	return w.out.columns[used:], w.out.values[used:]
@@ -155,9 +156,10 @@ func (s *Accumulators[T]) form(pool *par.Pool, lengths, weightStart []int32, tas
 			lengths[i] = int32(len(w.out.columns) - before)
 		}
 		used := len(w.out.columns)
-		entries[task], w.out = w.out, piece[T]{w.out.columns[used:], w.out.values[used:], w.out.in}
-		if w.out.in != nil {
-			w.out.in.pieces.Add(1)
+		entries[task] = w.out
+		if w.out.columns, w.out.values = w.out.columns[used:], w.out.values[used:]; w.out.columnSlab != nil {
+			w.out.columnSlab.pieces.Add(1)
+			w.out.valueSlab.pieces.Add(1)
 		}
 	})
 	for i := range s.workers {
@@ -166,19 +168,31 @@ func (s *Accumulators[T]) form(pool *par.Pool, lengths, weightStart []int32, tas
 	return entries
 }
 
-// Join moves the entries to a matrix's arrays.
-func (e Entries[T]) Join(pool *par.Pool, colIndex []int32, values []T) {
+// JoinColumns moves the entries' columns to a matrix's array.
+func (e Entries[T]) JoinColumns(pool *par.Pool, colIndex []int32) {
+	e.join(pool, func(p piece[T], first int32) *slab {
+		copy(colIndex[first:], p.columns)
+		return p.columnSlab
+	})
+}
+
+// JoinValues is [Entries.JoinColumns] for the values.
+func (e Entries[T]) JoinValues(pool *par.Pool, values []T) {
+	e.join(pool, func(p piece[T], first int32) *slab {
+		copy(values[first:], p.values)
+		return p.valueSlab
+	})
+}
+
+func (e Entries[T]) join(pool *par.Pool, move func(p piece[T], first int32) *slab) {
 	first := make([]int32, len(e)+1)
 	for k, p := range e {
 		first[k] = int32(len(p.columns))
 	}
 	large := Scan(first)*(4+num.KindOf[T]().Size()) > WorthDiscarding/3 // a product is about that part of a set-up
 	pool.For(len(e), func(_, k int) {
-		copy(colIndex[first[k]:], e[k].columns)
-		copy(values[first[k]:], e[k].values)
-		if s := e[k].in; large && s != nil && s.pieces.Add(-1) == 0 {
-			Discard(s.columns)
-			Discard(s.values)
+		if s := move(e[k], first[k]); large && s != nil && s.pieces.Add(-1) == 0 {
+			Discard(s.memory)
 		}
 	})
 }

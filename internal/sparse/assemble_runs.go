@@ -81,7 +81,8 @@ func assembleRuns[T num.Number](pool *par.Pool, rows, cols int, runStart, row, c
 	})
 	n := Scan(a.RowStart)
 	a.ColIndex, a.Values = MakeLarge[int32](n), MakeLarge[T](n)
-	entries.Join(pool, a.ColIndex, a.Values)
+	entries.JoinColumns(pool, a.ColIndex)
+	entries.JoinValues(pool, a.Values)
 	return a
 }
 
