@@ -115,3 +115,26 @@ func TestPreconditionersWithNoAdjoint(t *testing.T) {
 	s.solver.PC().SetShell(pc.Shell[float64]{Apply: identity, ApplyAdjoint: identity})
 	s.mustSolve(1e-8)
 }
+
+func TestAdjointsFollowTheMatrix(t *testing.T) {
+	onEachTarget(t, func(t bench) {
+		a, b := problem[float64](t, "diffusion7:4")
+		corner := conform.FromRows[float64](conform.Rand(1), 64, 64, func(i int) []int { return map[int][]int{0: {63}}[i] })
+		for _, flags := range []string{"bicg -pc_type ilu", "bicg -pc_type gamg -pc_gamg_coarse_eq_limit 10", "lsqr -pc_type jacobi", "lsmr -pc_type icc"} {
+			s, extra := t.make(a, b, nil, "-ksp_type "+flags), t.make(corner, b, nil, "").A
+			for _, change := range []func() error{
+				func() error { return nil },
+				func() error { return s.A.AXPY(0.01, extra) },
+				func() error { return s.A.Shift(2) },
+				func() error { return s.A.AXPY(0.02, extra.T()) },
+				func() error { return s.A.BindToCPU(true) },
+			} {
+				if s.follow(change()); flags[0] == 'b' {
+					s.mustSolve(1e-10)
+				} else {
+					s.mustMinimize(1e-10)
+				}
+			}
+		}
+	})
+}

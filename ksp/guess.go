@@ -16,7 +16,7 @@ import (
 // GuessConfig says how the start, whether zero or x, is improved before the first iteration.
 type GuessConfig struct {
 	// Solutions is how many earlier solutions are kept, to add the combination that leaves the least
-	// residual (Fischer, 1998). Each costs two vectors. They are forgotten when the matrix changes.
+	// residual (Fischer, 1998). Each costs two vectors, and a product whenever the matrix has changed.
 	Solutions int
 	// Energy takes the combination with the least error in the norm of A, which must be Hermitian and positive definite.
 	Energy bool
@@ -99,20 +99,28 @@ type fischer[T vec.Number] struct {
 	kept             int
 }
 
-// reset forgets the solutions. The first time, it takes room for them from f.
-func (e *fischer[T]) reset(f *Frame[T]) error {
-	c, before := f.Config.Guess, len(f.arrays)
-	if e.kept = 0; e.parts != nil || c.Solutions == 0 {
-		return nil
+// reset fits the basis to a matrix that has changed. The first time, it takes room for it from f.
+func (e *fischer[T]) reset(f *Frame[T], A *mat.Mat[T]) error {
+	if c, before := f.Config.Guess, len(f.arrays); e.parts == nil && c.Solutions > 0 {
+		e.x, e.parts = f.newVecs(c.Solutions), f.NewScalars(c.Solutions)
+		for range c.Solutions {
+			e.images = append(e.images, f.newVec(f.R.Layout()))
+		}
+		if e.tests = e.images; c.Energy && !f.plan.normal {
+			e.tests = e.x
+		}
+		return device.Reserve(f.X.Side(), f.arrays[before:]...)
 	}
-	e.x, e.parts = f.newVecs(c.Solutions), f.NewScalars(c.Solutions)
-	for range c.Solutions {
-		e.images = append(e.images, f.newVec(f.R.Layout()))
+	old := e.x[:e.kept]
+	e.kept = 0
+	for _, x := range old {
+		e.x[e.kept].Copy(x)
+		A.Apply(e.images[e.kept], x)
+		if err := e.admit(0); err != nil {
+			return err
+		}
 	}
-	if e.tests = e.images; c.Energy && !f.plan.normal {
-		e.tests = e.x
-	}
-	return device.Reserve(f.X.Side(), f.arrays[before:]...)
+	return nil
 }
 
 // project sets x to the best solution of Ax = r in the span.
@@ -128,19 +136,31 @@ func (e *fischer[T]) add(A *mat.Mat[T], solution *vec.Vec[T]) error {
 	if e.parts == nil {
 		return nil
 	}
-	k := e.kept % len(e.x)
+	e.kept %= len(e.x)
+	k := e.kept
 	x, image, parts := e.x[k], e.images[k], e.parts.Slice(0, k)
-	e.kept = k
 	x.Copy(solution)
 	A.Apply(image, x)
-	before, _ := image.Norm(vec.Two) // a failure sticks, and shows next
-	for range min(2, 2*k) {
+	size, _ := image.Norm(vec.Two) // a failure sticks, and shows next
+	if k > 0 {
 		parts.MultiDot(e.tests[:k], image)
 		x.MultiAXPY(vec.Const[T](-1), parts, e.x[:k])
 		A.Apply(image, x) // a recurrence would lose the digits that cancel
 	}
+	return e.admit(size)
+}
+
+// admit makes the pair that follows the basis orthogonal to it, and keeps it unless all that is
+// left is rounding, of its own image or of one of that size.
+func (e *fischer[T]) admit(size float64) error {
+	k, minus, epsilon := e.kept, vec.Const[T](-1), num.KindOf[T]().Epsilon()
+	x, image, parts := e.x[k], e.images[k], e.parts.Slice(0, k)
+	before, _ := image.Norm(vec.Two) // a failure sticks, and shows next
+	parts.MultiDot(e.tests[:k], image)
+	x.MultiAXPY(minus, parts, e.x[:k])
+	image.MultiAXPY(minus, parts, e.images[:k])
 	length, err := image.Norm(vec.Two)
-	if err != nil || !(length > 16*num.KindOf[T]().Epsilon()*before) {
+	if ok := length > max(16*epsilon*size, math.Sqrt(epsilon)*before); err != nil || !ok {
 		return err
 	}
 	x.Scale(vec.Real[T](1 / length))

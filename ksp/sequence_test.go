@@ -34,7 +34,7 @@ func testFischer[T vec.Number](t *testing.T, target conform.Target) {
 	q, rtol := target.Open(t), ksp.Defaults[T]().RTol
 	a, first := problem[T](t, "diffusion7:4")
 	second := conform.Random[T](conform.Rand(5), a.Rows)
-	for _, flags := range []string{"1,10", "2,10", "1,10 -ksp_initial_guess_nonzero", "1,2"} {
+	for _, flags := range []string{"1,10", "2,10", "1,10 -ksp_initial_guess_nonzero", "1,2", "1,10 -mat_type shell -vec_type " + target.Pick(vec.Seq, vec.SeqCUDA)} {
 		s := newSystem(t, q, target, a, first, "-ksp_type cg -pc_type jacobi -ksp_guess_type fischer -ksp_guess_fischer_model "+flags)
 		var iterations []int
 		for step := range 6 {
@@ -47,6 +47,10 @@ func testFischer[T vec.Number](t *testing.T, target conform.Target) {
 		}
 		if later := slices.Max(iterations[2:]); 3*iterations[2] > iterations[0] || flags != "1,2" && 3*later > iterations[0] {
 			t.Errorf("%s: %v iterations", flags, iterations)
+		}
+		s.follow(s.A.Scale(3))
+		if result := s.mustSolve(rtol); 3*result.Iterations > iterations[0] {
+			t.Errorf("%s: after a change, %v", flags, result)
 		}
 		s.follow(s.A.Shift(1))
 		s.mustSolve(rtol)

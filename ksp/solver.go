@@ -154,7 +154,7 @@ func (s *Solver[T]) SetUp() error {
 }
 
 func (s *Solver[T]) setUpRunner() error {
-	now := state{s.matrix.Version(), s.pc.SetUps(), s.queue.Recoveries()}
+	now := state{cmp.Or(s.forward, s).matrix.Version(), s.pc.SetUps(), s.queue.Recoveries()}
 	if s.runner == nil {
 		frame, err := newFrame(s.matrix, s.pc, s.config, s.plan)
 		if err != nil {
@@ -167,8 +167,9 @@ func (s *Solver[T]) setUpRunner() error {
 	} else if s.runner.dropStalePrograms(); now == s.state {
 		return nil
 	}
+	defer s.runner.dropStalePrograms() // what follows may rebuild the adjoints
 	if s.state = now; s.outer == nil {
-		if err := cmp.Or(s.survey(), s.earlier.reset(s.runner.Frame)); err != nil {
+		if err := cmp.Or(s.survey(), s.earlier.reset(s.runner.Frame, s.matrix)); err != nil {
 			return err
 		}
 	}
