@@ -87,7 +87,7 @@ func configure[T vec.Number](q *device.Queue, db *options.DB, c Config, nested b
 		outermost = db.When(false, "the outermost solver")
 	}
 	c.Prefix = db.Prefix()
-	c.Type = types[T](q).Choose(db, "ksp_type", c.Type, "Krylov method")
+	c.Type = types[T](q).Choose(db, "ksp_type", c.Type, "Krylov method", lacking()...)
 	c.RTol = db.FloatIn("ksp_rtol", c.RTol, 0, 1, "converged when ‖b − Ax‖ ≤ rtol·‖b‖; the default is 1e-8 in double precision and 1e-5 in single")
 	c.ATol = db.FloatIn("ksp_atol", c.ATol, 0, math.MaxFloat64, "converged when ‖b − Ax‖ ≤ atol")
 	c.DivTol = db.FloatIn("ksp_divtol", c.DivTol, 1, math.Inf(1), "diverged when the residual grows by this factor")

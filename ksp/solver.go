@@ -100,7 +100,7 @@ func (s *Solver[T]) adopt(config Config) error {
 		return err
 	}
 	M.SetReuse(config.ReusePreconditioner)
-	M.SetNester(s.nest)
+	M.SetNester(nester[T]{s})
 	if old := s.pc; old != nil && old.Operator() == operator {
 		M.SetReuse(old.Reuses())
 		M.SetMatrix(old.Matrix())

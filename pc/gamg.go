@@ -2,6 +2,7 @@ package pc
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -21,22 +22,41 @@ func isAlias(typeName string) bool {
 }
 
 // gamg is algebraic multigrid, whose nested solvers are those of the prefixes mg_levels_ and mg_coarse_.
-type gamg[T vec.Number] struct{ *amg.Multigrid[T] }
+type gamg[T vec.Number] struct {
+	*amg.Multigrid[T]
+	// nested has the latest solver of each slot, which stands for the others.
+	nested map[Slot]Inner[T]
+}
+
+func levelsSlot() Slot {
+	return Slot{Prefix: PrefixLevels, Method: chebyshev, Type: TypeJacobi, Steps: 2, Corrects: true}
+}
+
+func coarseSlot() Slot { return Slot{Prefix: PrefixCoarse, Method: preOnly, Type: TypeLU} }
 
 func newGAMG[T vec.Number](config Config) Ops[T] {
 	if isAlias(config.Type) {
 		config.GAMG.Method = cmp.Or(config.GAMG.Method, amg.Classical)
 	}
-	return gamg[T]{amg.New[T](config.GAMG)}
+	return gamg[T]{amg.New[T](config.GAMG), map[Slot]Inner[T]{}}
 }
 
 func (g gamg[T]) Nest(nester Nester[T]) {
 	g.SetSolvers(func(A *mat.Mat[T], coarse bool) (amg.Solver[T], error) {
+		slot := levelsSlot()
 		if coarse {
-			return nester(PrefixCoarse, A)
+			slot = coarseSlot()
 		}
-		return nester(PrefixLevels, A)
+		solver, err := nester.Solver(slot, A, A)
+		if err == nil {
+			g.nested[slot] = solver
+		}
+		return solver, err
 	})
+}
+
+func (g gamg[T]) Varies() bool {
+	return g.Multigrid.Varies() || slices.ContainsFunc(slices.Collect(maps.Values(g.nested)), Inner[T].Varies)
 }
 
 // Multigrid describes the hierarchy of [TypeGAMG]. With another type, or before SetUp, it has no levels.
@@ -60,6 +80,9 @@ func (c *Config) configureGAMG(all *options.DB, chosen bool) {
 	g.MaxLevels = db.IntIn("pc_mg_levels", 25, 1, math.MaxInt, "most levels")
 	g.Cycle = db.Choice("pc_mg_cycle_type", amg.CycleV, "cycle; k needs fcg or fgmres", amg.CycleV, amg.CycleW, amg.CycleK)
 	db.Choice("pc_mg_type", "multiplicative", "how the levels combine", "multiplicative")
+	for _, cycle := range [...]string{"additive", "full", "kaskade"} {
+		db.Lacks("pc_mg_type", cycle, cycle+" multigrid; its levels combine multiplicatively")
+	}
 	for _, ignored := range [...][2]string{
 		{"pc_gamg_esteig_*", "the smoother's eigenvalue bound serves the interpolation too"},
 		{"pc_gamg_eigenvalues", "the smoother's eigenvalue bound serves the interpolation too"},
@@ -80,6 +103,9 @@ func (c *Config) configureGAMG(all *options.DB, chosen bool) {
 		{"pc_gamg_parallel_coarse_grid_solver", "levels are not moved between processes"},
 		{"pc_gamg_cpu_pin_coarse_grids", "every level stays on the matrix's side"},
 		{"pc_mg_galerkin*", "coarse operators are always Galerkin products"},
+		{"pc_mg_smoothup", "this retired name is now -mg_levels_ksp_max_it"},
+		{"pc_mg_smoothdown", "this retired name is now -mg_levels_ksp_max_it"},
+		{"pc_mg_distinct_smoothup", "one smoother serves both sides of a coarse correction"},
 		{"pc_mg_log", "-log_view shows multigrid's events"},
 	} {
 		all.Ignore(ignored[0], ignored[1])
@@ -137,7 +163,7 @@ func (c *Config) configureSmoother(all *options.DB) {
 		c.GAMG.Smoother = amg.GaussSeidel
 	}
 	if c.GAMG.NestedSmoother = c.GAMG.Smoother == "" && c.Type == TypeGAMG; c.GAMG.NestedSmoother {
-		c.Nested = append(c.Nested, PrefixLevels)
+		c.Nested = append(c.Nested, levelsSlot())
 		return
 	}
 	for _, tuning := range [...]string{"esteig_*", "ksp_chebyshev_*", "ksp_norm_type", "pc_jacobi_*", "pc_sor_*"} {
@@ -150,9 +176,9 @@ func (c *Config) configureCoarse(all *options.DB) {
 	db := all.Sub(PrefixCoarse)
 	method := strings.ToLower(db.String("ksp_type", "preonly", "method on the last level; any but preonly is a nested solver"))
 	solve := strings.ToLower(db.String("pc_type", TypeLU, "its preconditioner; lu, cholesky, svd, redundant and bjacobi all select the dense inverse"))
-	direct := method == "preonly" && slices.Contains([]string{TypeLU, TypeCholesky, "svd", "redundant", "bjacobi"}, solve)
+	direct := method == "preonly" && slices.Contains([]string{TypeLU, TypeCholesky, TypeSVD, TypeRedundant, TypeBJacobi}, solve)
 	if c.GAMG.NestedCoarse = !direct && c.Type == TypeGAMG; c.GAMG.NestedCoarse {
-		c.Nested = append(c.Nested, PrefixCoarse)
+		c.Nested = append(c.Nested, coarseSlot())
 		return
 	}
 	for _, tuning := range [...]string{"sub_*", "redundant_*", "pc_factor_*"} {
@@ -165,6 +191,9 @@ func (c *Config) translate(db *options.DB, library string) {
 	g, method := &c.GAMG, amg.Classical
 	if strings.EqualFold(library, aliasHypre) {
 		db.Choice("pc_hypre_type", "boomeramg", "", "boomeramg")
+		for _, other := range [...]string{"pilut", "euclid", "ilu", "parasails", "ams", "ads"} {
+			db.Lacks("pc_hypre_type", other, "hypre's "+other)
+		}
 		hypre := db.Sub("pc_hypre_boomeramg_")
 		if given := thresholds(hypre, "strong_threshold", ""); given != nil {
 			g.Thresholds = given

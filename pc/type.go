@@ -27,6 +27,14 @@ const (
 	TypeILU      = "ilu"
 	TypeICC      = "icc"
 	TypeFSAI     = "fsai"
+	TypeSVD      = "svd"
+
+	TypeBJacobi    = "bjacobi"
+	TypeASM        = "asm"
+	TypeComposite  = "composite"
+	TypeFieldSplit = "fieldsplit"
+	TypeRedundant  = "redundant"
+
 	// TypeAuto leaves the choice to package ksp. Only the outermost solver takes it.
 	TypeAuto = "auto"
 )
@@ -37,6 +45,10 @@ var (
 	ErrUnknownType = table.ErrUnknown
 	// ErrZeroDiagonal is in a [mat.EntryError] from a preconditioner that divides by the diagonal.
 	ErrZeroDiagonal = amg.ErrZeroDiagonal
+	// ErrConfig means that a setting is out of range, or does not suit the matrix.
+	ErrConfig = errors.New("bad settings")
+	// ErrFields means that [TypeFieldSplit] cannot divide the matrix as it was asked to.
+	ErrFields = errors.New("unusable fields")
 	// ErrNoShell means that [TypeShell] was chosen and [PC.SetShell] was not called.
 	ErrNoShell = errors.New("the shell preconditioner has no function")
 )
@@ -80,7 +92,13 @@ func builtIn[T vec.Number]() table.Table[Constructor[T]] {
 		{Name: TypeICC, Value: newICC[T]},
 		{Name: TypeFSAI, Value: newFSAI[T]},
 		{Name: TypeGAMG, Aliases: []string{aliasHypre, aliasAMGX}, Value: newGAMG[T]},
-		{Name: TypeKSP, Value: newInnerSolve[T]},
+		{Name: TypeSVD, Value: newSVD[T]},
+		{Name: TypeBJacobi, Value: newBJacobi[T]},
+		{Name: TypeASM, Value: newASM[T]},
+		{Name: TypeComposite, Value: newComposite[T]},
+		{Name: TypeFieldSplit, Value: newFieldSplit[T]},
+		{Name: TypeKSP, Value: solveBy[T](kspSlot())},
+		{Name: TypeRedundant, Value: solveBy[T](redundantSlot())},
 		{Name: TypeShell, Value: newShell[T]},
 	}
 }
@@ -106,8 +124,12 @@ type Config struct {
 	Factor     mat.FactorConfig
 	Incomplete IncompleteConfig
 	FSAI       FSAIConfig
-	// Nested lists the prefixes of the solvers that the preconditioner will ask its [Nester] for.
-	Nested []string
+	SVD        SVDConfig
+	Blocks     BlocksConfig
+	Composite  CompositeConfig
+	FieldSplit FieldSplitConfig
+	// Nested lists the slots whose options are to be read. [Configure] sets it for package ksp.
+	Nested []Slot
 }
 
 // Configure declares the options of a preconditioner and returns the settings that they give.
@@ -118,18 +140,23 @@ func Configure[T vec.Number](q *device.Queue, db *options.DB, defaultType string
 	if defaultType == TypeAuto {
 		choices = append(table.Table[Constructor[T]]{{Name: TypeAuto}}, choices...)
 	}
-	typeName := choices.Choose(db, "pc_type", cmp.Or(defaultType, TypeJacobi), "preconditioner")
+	typeName := choices.Choose(db, "pc_type", cmp.Or(defaultType, TypeJacobi), "preconditioner", lacking()...)
 	if db.Has("pc_type") {
 		c.Type = typeName
 	}
 	c.Jacobi.fromOptions(db.When(typeName == TypeJacobi, "-pc_type jacobi"))
 	c.SOR.fromOptions(db.When(typeName == TypeSOR, "-pc_type sor"))
-	if typeName == TypeKSP {
-		c.Nested = []string{PrefixKSP}
-	}
 	c.configureGAMG(db, typeName == TypeGAMG)
 	c.configureFactor(db, typeName)
 	c.configureIncomplete(db, typeName)
 	c.FSAI.fromOptions(db.When(typeName == TypeFSAI, "-pc_type fsai"))
+	c.SVD.fromOptions(db.When(typeName == TypeSVD, "-pc_type svd"))
+	c.configureBlocks(db, typeName)
+	c.configureComposite(db, typeName == TypeComposite, func(name string) error {
+		_, err := types[T](q).Find(name)
+		return err
+	})
+	c.configureFieldSplit(db, typeName == TypeFieldSplit)
+	c.configureInnerSolve(db, typeName)
 	return c, db.Err()
 }
