@@ -14,12 +14,17 @@ import (
 func (s *Solver[T]) SolveAdjoint(ctx context.Context, x, b *vec.Vec[T]) (Result, error) {
 	defer func() { s.ctx = nil }()
 	s.ctx = ctx // the solvers inside the preconditioner look for it here
-	if err := s.setUpAdjoint(); err != nil {
-		return Result{}, err
-	}
-	result, err := s.adjoint.Solve(ctx, x, b)
-	s.history = append(s.history[:0], s.adjoint.history...)
-	return result, err
+	rows, cols := s.matrix.Layouts()
+	mustFit(x, b, cols, rows)
+	return s.conduct(x, func() (Result, error) {
+		if err := s.setUpAdjoint(); err != nil {
+			return Result{}, err
+		}
+		adjoint := s.adjoint
+		adjoint.resumed, adjoint.history = s.resumed, s.history
+		defer func() { s.history, s.spectrum = adjoint.history, adjoint.spectrum }()
+		return adjoint.attempt(ctx, x, b)
+	})
 }
 
 // SolveTranspose is [Solver.SolveAdjoint] for Aᵀx = b. For a complex matrix it solves with the

@@ -7,6 +7,7 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/table"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/options"
 	"github.com/tandem-linalg/tandem/pc"
@@ -64,9 +65,11 @@ type Config struct {
 	Prefix string
 }
 
+const defaultRestart = 30
+
 // Defaults returns the settings that hold when no option is given.
 func Defaults[T vec.Number]() Config {
-	c := Config{Type: TypeGMRES, RTol: 1e-8, DivTol: 1e10, MaxIterations: 10_000, Restart: 30,
+	c := Config{Type: TypeAuto, PC: pc.Config{Type: pc.TypeAuto}, RTol: 1e-8, DivTol: 1e10, MaxIterations: 10_000, Restart: defaultRestart,
 		Augment: 2, Ell: 2, Shadows: 4, RichardsonScale: 1,
 		Chebyshev: ChebyshevConfig{Transform: [4]float64{0, 0.1, 0, 1.1}, Steps: 15}}
 	if num.KindOf[T]().IsSingle() {
@@ -87,7 +90,11 @@ func configure[T vec.Number](q *device.Queue, db *options.DB, c Config, nested b
 		outermost = db.When(false, "the outermost solver")
 	}
 	c.Prefix = db.Prefix()
-	c.Type = types[T](q).Choose(db, "ksp_type", c.Type, "Krylov method", lacking()...)
+	methods := *types[T](q)
+	if !nested {
+		methods = append(table.Table[kind[T]]{{Name: TypeAuto}}, methods...)
+	}
+	c.Type = methods.Choose(db, "ksp_type", c.Type, "Krylov method", lacking()...)
 	c.RTol = db.FloatIn("ksp_rtol", c.RTol, 0, 1, "converged when ‖b − Ax‖ ≤ rtol·‖b‖; the default is 1e-8 in double precision and 1e-5 in single")
 	c.ATol = db.FloatIn("ksp_atol", c.ATol, 0, math.MaxFloat64, "converged when ‖b − Ax‖ ≤ atol")
 	c.DivTol = db.FloatIn("ksp_divtol", c.DivTol, 1, math.Inf(1), "diverged when the residual grows by this factor")

@@ -11,8 +11,8 @@ import (
 	"github.com/tandem-linalg/tandem/vec"
 )
 
-// patience is the number of runs in a row that may fail to lower the true residual.
-const patience = 3
+// maxSetbacks is the number of runs in a row that may fail to lower the true residual.
+const maxSetbacks = 3
 
 // A drifter takes its quadratic forms from recurrences. When a run has gained much, their signs may
 // be rounding's, so only a fresh run can show that something is indefinite.
@@ -189,7 +189,7 @@ func (d *driver[T]) obstacle(failure Reason) Reason {
 func (d *driver[T]) improve() (Reason, error) {
 	r, goal := d.runner, d.goal()
 	target := max(goal*d.margin, d.reduction*d.level)
-	d.running = true
+	d.running, r.watched = true, d.giveUp != nil
 	ended, steps, err := r.run(d.ctx, bounds{d.next, d.level, target, d.ceiling, d.config.MaxIterations - d.result.Iterations, d.runs}, d.observe)
 	d.running = false
 	d.runs++
@@ -296,7 +296,7 @@ func (d *driver[T]) judge(ended Reason, steps int, target, goal float64) Reason 
 	}
 	d.best = min(d.best, residual)
 	switch {
-	case d.setbacks < patience:
+	case d.setbacks < maxSetbacks:
 		return 0
 	case ended == Breakdown:
 		return Breakdown

@@ -53,7 +53,7 @@ func (d *driver[T]) guess() error {
 	r := d.runner
 	predict := d.earlier.kept > 0 || d.config.Guess.Knoll && d.normal == nil
 	switch {
-	case d.config.NonzeroGuess:
+	case d.startsFromX():
 		if err := d.checkGuess(); err != nil {
 			return err
 		}

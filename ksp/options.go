@@ -10,7 +10,8 @@ import (
 
 // only returns the view of db for the options of some methods.
 func (c *Config) only(db *options.DB, methods ...string) *options.DB {
-	return db.When(slices.Contains(methods, c.Type), "-ksp_type "+strings.Join(methods, ", "))
+	mayRun := c.Type == TypeAuto && methods[0] == TypeGMRES
+	return db.When(mayRun || slices.Contains(methods, c.Type), "-ksp_type "+strings.Join(methods, ", "))
 }
 
 // configureMethod reads the options that belong to one method or a few.

@@ -105,6 +105,8 @@ type Result struct {
 	// RelativeNorm is that norm of the recomputed residual over that of b.
 	Norm         Norm
 	RelativeNorm float64
+	// Choice is what [TypeAuto] or [pc.TypeAuto] came to, as options that select it. Otherwise it is "".
+	Choice string
 }
 
 // String describes the result in one line.

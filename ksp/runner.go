@@ -30,6 +30,7 @@ type runner[T vec.Number] struct {
 	period   int    // of a periodic method, or 0
 	cyclic   Cyclic // the method, if it is one
 	stepwise bool   // look at every iteration before giving the next
+	watched  bool   // look at least whenever the steps have doubled
 	group    int    // steps in a program, once known
 	programs []*device.Program
 	norms    [historyLength]float64
@@ -138,6 +139,9 @@ func (r *runner[T]) burst(b bounds, steps int, norm float64) int {
 	left := float64(min(b.steps-steps, 3*steps, historyLength-stepsPerProgram))
 	if r.cyclic != nil {
 		left = float64(min(b.steps-steps, r.period-steps, historyLength-stepsPerProgram))
+	}
+	if r.watched { // the watch may end the run long before the target
+		left = min(left, float64(steps))
 	}
 	if norm < b.first {
 		left = min(left, float64(steps)*math.Log(norm/b.target)/math.Log(b.first/norm))

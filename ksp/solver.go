@@ -36,6 +36,9 @@ type Solver[T vec.Number] struct {
 	size              float64
 	null, unreachable *mat.NullSpace[T]
 
+	auto    *auto[T] // nil if the settings leave nothing to choose
+	resumed resumption
+
 	watchers[T]
 	earlier  fischer[T]
 	spectrum Spectrum        // of the last solve, if its method gave one
@@ -63,7 +66,10 @@ func New[T vec.Number](A *mat.Mat[T], db *options.DB) (*Solver[T], error) {
 // NewWith is [New] with settings in Go.
 func NewWith[T vec.Number](A *mat.Mat[T], config Config) (*Solver[T], error) {
 	s := &Solver[T]{queue: A.Queue(), matrix: A}
-	if err := s.adopt(config); err != nil {
+	if config.choosesMethod() || config.choosesPC() {
+		s.auto = &auto[T]{Solver: s, asked: config}
+	}
+	if err := s.adopt(config.standIn(A.Dims())); err != nil {
 		return nil, err
 	}
 	if config.ConstantNullSpace && A.NullSpace() == nil {
@@ -108,12 +114,14 @@ func (s *Solver[T]) adopt(config Config) error {
 			M.SetShell(functions)
 		}
 	}
-	err = s.release()
+	if err = s.release(); s.pc != nil { // the caller may hold the pointer
+		*s.pc, M = *M, s.pc
+	}
 	s.config, s.plan, s.construct, s.pc, s.normal = config, plan, entry.Value.construct, M, normal
 	return err
 }
 
-// Type returns the method that runs.
+// Type returns the method that runs. Under [TypeAuto] that is known after the set-up, and may change in a solve.
 func (s *Solver[T]) Type() string { return s.config.Type }
 
 // PC returns the preconditioner. Its [pc.PC.SetMatrix] has it built from another matrix than the
@@ -127,6 +135,13 @@ func (s *Solver[T]) History() []float64 { return s.history }
 // SetUp does the work that comes before the first iteration, which Solve otherwise does when it is
 // due. Running out of device memory here does not stick to the queue.
 func (s *Solver[T]) SetUp() error {
+	if s.auto != nil {
+		return s.auto.SetUp()
+	}
+	return s.setUp()
+}
+
+func (s *Solver[T]) setUp() error {
 	if s.closed {
 		return errClosed()
 	}
@@ -189,27 +204,47 @@ func (s *Solver[T]) setUpRunner() error {
 // A solve that does not converge returns its Result together with an [*Error], and leaves the last
 // finite iterate in x. Bad input leaves x as it was.
 func (s *Solver[T]) Solve(ctx context.Context, x, b *vec.Vec[T]) (Result, error) {
-	switch rows, cols := s.matrix.Layouts(); {
+	rows, cols := s.matrix.Layouts()
+	mustFit(x, b, rows, cols)
+	return s.conduct(x, func() (Result, error) { return s.attempt(ctx, x, b) })
+}
+
+func mustFit[T vec.Number](x, b *vec.Vec[T], rows, cols vec.Layout) {
+	switch {
 	case x.Layout() != cols || b.Layout() != rows:
 		panic(fmt.Sprintf("KSPSolve: x has length %d and b length %d, for a %d × %d matrix", x.Len(), b.Len(), rows.Local(), cols.Local()))
 	case x.Array().Overlaps(b.Array()):
 		panic("KSPSolve: x overlaps b")
 	}
+}
+
+// conduct makes one attempt at a solve, or as many as auto needs, and reports the end.
+func (s *Solver[T]) conduct(x *vec.Vec[T], attempt func() (Result, error)) (result Result, err error) {
+	if s.auto != nil {
+		result, err = s.auto.solve(x, attempt)
+	} else {
+		result, err = attempt()
+	}
+	if result.Reason != 0 {
+		err = cmp.Or(s.report(result), err)
+	}
+	return result, err
+}
+
+// attempt solves with the present configuration.
+func (s *Solver[T]) attempt(ctx context.Context, x, b *vec.Vec[T]) (Result, error) {
 	defer s.queue.Hold()()
 	defer func() { s.ctx = nil }()
-	s.ctx, s.history, s.spectrum = ctx, s.history[:0], Spectrum{}
-	if err := s.SetUp(); isZeroPivot(err) {
+	s.ctx, s.history, s.spectrum = ctx, s.history[:min(len(s.history), s.resumed.iterations)], Spectrum{}
+	if err := s.setUp(); isZeroPivot(err) {
 		return s.withoutPreconditioner(x, b, err)
 	} else if err != nil {
 		return Result{}, err
 	}
 	defer s.queue.Begin("KSPSolve").End()
-	d := driver[T]{Solver: s, x: x, b: b}
+	d := driver[T]{Solver: s, x: x, b: b, result: Result{Iterations: s.resumed.iterations}}
 	if err := d.solve(); err != nil {
 		return Result{Iterations: d.result.Iterations}, err
-	}
-	if err := s.report(d.result); err != nil {
-		return d.result, err
 	}
 	switch reason := d.result.Reason; {
 	case reason.asAsked():
@@ -233,7 +268,7 @@ func (s *Solver[T]) withoutPreconditioner(x, b *vec.Vec[T], cause error) (Result
 	}
 	r := b.Clone()
 	defer r.Close()
-	if s.config.NonzeroGuess {
+	if s.startsFromX() {
 		s.matrix.Residual(r, x, b)
 	} else {
 		x.Zero()
@@ -243,8 +278,12 @@ func (s *Solver[T]) withoutPreconditioner(x, b *vec.Vec[T], cause error) (Result
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Reason: PreconditionerFailed, Residual: residual, RelativeResidual: residual / cmp.Or(rhs, math.Inf(1))}
-	return result, cmp.Or(s.report(result), fault.Trace(&Error{result, cause}))
+	result := Result{Reason: PreconditionerFailed, Iterations: s.resumed.iterations, Residual: residual, RelativeResidual: residual / cmp.Or(rhs, math.Inf(1))}
+	return result, fault.Trace(&Error{result, cause})
+}
+
+func (s *Solver[T]) startsFromX() bool {
+	return s.resumed.fromX || s.config.NonzeroGuess && !s.resumed.active
 }
 
 func (s *Solver[T]) dropRunner() {

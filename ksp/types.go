@@ -8,6 +8,9 @@ import (
 
 // The methods.
 const (
+	// TypeAuto, the default, looks at the matrix and picks a method. If that stalls, it moves to a sturdier one.
+	TypeAuto = "auto"
+
 	TypeCG         = "cg"
 	TypeFCG        = "fcg"
 	TypePipeCG     = "pipecg"

@@ -74,7 +74,11 @@ func (s *Solver[T]) String() string {
 		{"starts from", guess + c.Guess.describe()},
 		{"preconditioner", s.pc.String()},
 		{"matrix", matrix},
+		{"auto chose", s.auto.String()},
 	} {
+		if line[1] == "" {
+			continue
+		}
 		fmt.Fprintf(&text, "  %-16s%s\n", line[0], strings.ReplaceAll(line[1], "\n", "\n    "))
 	}
 	return text.String()

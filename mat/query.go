@@ -22,6 +22,17 @@ func (A *Mat[T]) Diagonal(d *vec.Vec[T]) error {
 	return A.unsupported("give its diagonal")
 }
 
+// HasDiagonal reports whether [Mat.Diagonal] can work.
+func (A *Mat[T]) HasDiagonal() bool {
+	switch o := A.ops.(type) {
+	case *shellOps[T]:
+		return o.shell.Diagonal != nil
+	case Diagonaler[T], Exporter[T]:
+		return true
+	}
+	return false
+}
+
 // A Norm selects a matrix norm.
 type Norm uint8
 

@@ -18,7 +18,7 @@ type Shell[T vec.Number] struct {
 
 // SetShell gives the functions of [TypeShell], and selects that type unless another was chosen.
 func (M *PC[T]) SetShell(functions Shell[T]) {
-	if M.config.Type == "" || M.typeName == TypeShell {
+	if M.config.Type == "" || M.config.Provisional || M.typeName == TypeShell {
 		M.matrix.Queue().Fail(M.Close())
 		M.typeName, M.ops = TypeShell, shell[T]{functions}
 	}

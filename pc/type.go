@@ -117,7 +117,10 @@ func Register[T vec.Number](q *device.Queue, name string, construct Constructor[
 // Config selects a preconditioner. The zero Config holds the defaults.
 type Config struct {
 	// Type is the type string. With "" it is [TypeJacobi], or [TypeShell] after [PC.SetShell].
-	Type       string
+	Type string
+	// Provisional says that package ksp chose the type, so [PC.SetShell] may replace it.
+	Provisional bool
+
 	Jacobi     JacobiConfig
 	SOR        SORConfig
 	GAMG       amg.Config

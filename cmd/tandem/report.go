@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -26,6 +27,7 @@ type report struct {
 	MatType          string  `json:"mat_type"`
 	KSPType          string  `json:"ksp_type"`
 	PCType           string  `json:"pc_type"`
+	Choice           string  `json:"auto_choice,omitempty"`
 	ScalarType       string  `json:"scalar_type"`
 	Ranks            int     `json:"ranks"`
 	MaxLocalRows     int     `json:"max_local_rows"`
@@ -47,11 +49,11 @@ func (n number) MarshalJSON() ([]byte, error) {
 }
 
 // describe returns what is known of a solve before it runs.
-func describe[T num.Number](name string, A *mat.Mat[T], nonzeros int, solver *ksp.Solver[T]) report {
+func describe[T num.Number](name string, A *mat.Mat[T], nonzeros int) report {
 	rows, _ := A.Layouts()
 	return report{
 		System: name, Rows: rows.Global(), Nonzeros: nonzeros, Ranks: rows.Comm().Size(), MaxLocalRows: rows.Local(),
-		MatType: A.Type(), KSPType: solver.Type(), PCType: solver.PC().Type(), ScalarType: num.KindOf[T]().String(),
+		MatType: A.Type(), ScalarType: num.KindOf[T]().String(),
 	}
 }
 
@@ -59,6 +61,7 @@ func describe[T num.Number](name string, A *mat.Mat[T], nonzeros int, solver *ks
 func (r *report) record(result ksp.Result, copies log.Totals) {
 	r.Converged, r.Reason, r.Iterations = result.Reason.Converged(), result.Reason.String(), result.Iterations
 	r.Residual, r.RelativeResidual = number(result.Residual), number(result.RelativeResidual)
+	r.Choice = result.Choice
 	r.BytesToDevice, r.BytesToHost = copies.BytesToDevice, copies.BytesToHost
 }
 
@@ -77,7 +80,8 @@ func (r report) write(w io.Writer, asJSON bool) error {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "system\t%s: %d rows, %d nonzeros, %s\n", r.System, r.Rows, r.Nonzeros, r.ScalarType)
-	fmt.Fprintf(table, "solver\t-ksp_type %s -pc_type %s -mat_type %s\n", r.KSPType, r.PCType, r.MatType)
+	solver := cmp.Or(r.Choice, fmt.Sprintf("-ksp_type %s -pc_type %s", r.KSPType, r.PCType))
+	fmt.Fprintf(table, "solver\t%s -mat_type %s\n", solver, r.MatType)
 	fmt.Fprintf(table, "result\t%s (%s), iterations: %d\n", outcome, r.Reason, r.Iterations)
 	fmt.Fprintf(table, "residual\t‖b − Ax‖/‖b‖ = %.2e\n", r.RelativeResidual)
 	if r.RelativeError != nil {

@@ -190,7 +190,7 @@ func (j *job[T]) attempt(ctx context.Context, a mat.CSR[T]) (report, []T, error)
 	if err := cmp.Or(err, b.SetValues(j.B), b.Array().Prefetch(A.Side())); err != nil {
 		return report{}, nil, err
 	}
-	r := describe(j.name, A, len(a.Values), solver)
+	r := describe(j.name, A, len(a.Values))
 	r.LoadSeconds = lap()
 
 	_ = solver.SetUp() // Solve meets the same error, and knows whether it is a result
@@ -202,6 +202,7 @@ func (j *job[T]) attempt(ctx context.Context, a mat.CSR[T]) (report, []T, error)
 	if !leavesIterate(failure) {
 		return r, nil, failure
 	}
+	r.KSPType, r.PCType = solver.Type(), solver.PC().Type()
 	r.record(result, q.Log().Totals().Sub(before))
 	iterate, err := x.Values()
 	return r, iterate, cmp.Or(err, failure)

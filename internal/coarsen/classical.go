@@ -112,7 +112,7 @@ func Truncate[T num.Number](w *work.Work, p *Matrix[T], most int, least float64)
 			clear(largest)
 			for k, v := range values {
 
-				next := int64(work.Rank(modulus(v)))<<32 | int64(hash(i+int(columns[k])))
+				next := int64(work.Rank(modulus(v)))<<32 | int64(work.Hash(i+int(columns[k])))
 				orders = append(orders, next)
 				for place, held := range largest {
 					largest[place], next = max(held, next), min(held, next)

@@ -1,12 +1,5 @@
 // What the steps of the set-up share. coarsen.go has the host's versions.
 
-inline u32 hash(u32 i) {
-  u32 x = i + 1;
-  x = (x ^ x >> 16) * 0x7feb352d;
-  x = (x ^ x >> 15) * 0x846ca68b;
-  return x ^ x >> 16;
-}
-
 // The bits of a link; see strength.go.
 constexpr int LINK_STRONG = 1, LINK_EDGE = 2, LINK_BACK = 4;
 

@@ -24,14 +24,6 @@ func kernel[T num.Number](source, name string) device.Kernel {
 
 func graphKernel(source, name string) device.Kernel { return work.GraphKernel(header+source, name) }
 
-// hash scatters indices over 32 bits (Wellons's lowbias32).
-func hash(i int) uint32 {
-	x := uint32(i) + 1
-	x = (x ^ x>>16) * 0x7feb352d
-	x = (x ^ x>>15) * 0x846ca68b
-	return x ^ x>>16
-}
-
 // sumOfModuli is for rows, which are mostly too short to gain from vector instructions.
 func sumOfModuli[T num.Number](values []T) (sum float64) {
 	if unsafe.Sizeof(values[0]) == 4 {

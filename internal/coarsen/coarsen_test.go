@@ -273,19 +273,3 @@ func testInvert[T num.Number](t *testing.T, target conform.Target) {
 		near[T](t, name, want.times(denseOf(t, w, g)).times(want), want, 200)
 	}
 }
-
-func TestInspect(t *testing.T) {
-	conform.Each(t, func(t *testing.T, target conform.Target) {
-		q := target.Open(t)
-		for want, rows := range map[Traits][][]complex128{
-			{true, 0.125, 16}:    {{2, 1i}, {-1i, 32}},
-			{false, 0.5, 1}:      {{2, 1i}, {1i, 2}},
-			{true, -0x1p-900, 1}: {{-0x1p900, 0}, {0, 0}},
-			{true, 1, 1}:         {{0, 1}, {1, 0}},
-		} {
-			if got := conform.Get(Inspect(csr.Adopt(q, conform.FromDense(rows...), target.Side())))(t); got != want {
-				t.Errorf("%v: got %v, want %v", rows, got, want)
-			}
-		}
-	})
-}

@@ -16,7 +16,7 @@ var rootsKernels string
 const keyOut, keyRoot = 0, math.MaxInt32
 
 // key orders vertices by merit, and then at random.
-func key(merit int32, i int) int32 { return 1 + min(merit, 62)<<25 + int32(hash(i)>>7) }
+func key(merit int32, i int) int32 { return 1 + min(merit, 62)<<25 + int32(work.Hash(i)>>7) }
 
 // roundsPerLook is how many rounds the GPU is given before the host asks whether any vertex is undecided.
 const roundsPerLook = 4

@@ -64,7 +64,7 @@ func Survey[T num.Number](w *work.Work, a *Matrix[T], finest bool, mass *device.
 			size := modulus(diagonal)
 			if inverse[i], probe[i] = 0, 0; size > noise*mass[i] {
 				inverse[i] = num.FromReal[T](size/norm) / diagonal
-				probe[i] = num.FromReal[T](math.Sqrt(norm) * float64(int32(hash(i))) * 0x1p-31)
+				probe[i] = num.FromReal[T](math.Sqrt(norm) * float64(int32(work.Hash(i))) * 0x1p-31)
 				most[foundNegative] |= work.Count(num.Real(diagonal) < 0)
 			}
 			if most[foundLongest] = max(most[foundLongest], int32(len(columns))); mass[i] != 0 {

@@ -29,6 +29,14 @@ func Count(set bool) int32 {
 	return 0
 }
 
+// Hash scatters indices over 32 bits (Wellons's lowbias32).
+func Hash(i int) uint32 {
+	x := uint32(i) + 1
+	x = (x ^ x>>16) * 0x7feb352d
+	x = (x ^ x>>15) * 0x846ca68b
+	return x ^ x>>16
+}
+
 // Position returns where j is among some ascending columns, or -1. It does not branch on them.
 func Position(columns []int32, j int32) int {
 	k := 0

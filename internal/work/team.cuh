@@ -46,6 +46,13 @@ inline void raise(int* at, int value) {
 
 inline int rank(double x) { return __float_as_int(float(x)) & 0x7fffffff; }
 
+inline u32 hash(u32 i) {
+  u32 x = i + 1;
+  x = (x ^ x >> 16) * 0x7feb352d;
+  x = (x ^ x >> 15) * 0x846ca68b;
+  return x ^ x >> 16;
+}
+
 // position returns where column j is among the entries from lo to hi, or -1.
 inline int position(const int* index, int lo, int hi, int j) {
   while (lo < hi) {

@@ -4,10 +4,10 @@ import (
 	"errors"
 
 	"github.com/tandem-linalg/tandem/device"
-	"github.com/tandem-linalg/tandem/internal/coarsen"
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/traits"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/vec"
 )
@@ -20,6 +20,9 @@ var errImprecise = errors.New("amg: the levels cannot hold the values")
 
 // singleContrast is the widest ratio of diagonal entries with which single precision is tried.
 const singleContrast = 1e5
+
+// nearlyHermitian is the skew up to which a matrix is treated as Hermitian. A wrong guess costs only time.
+const nearlyHermitian = 1e-4
 
 // A Multigrid is one cycle on a hierarchy that is built from a matrix's entries. It is the ops table of
 // package pc's type gamg.
@@ -46,7 +49,8 @@ type cycler[T vec.Number] interface {
 // A source is the finest matrix, and what is known of it.
 type source[T vec.Number] struct {
 	*csr.Matrix[T]
-	coarsen.Traits
+	traits.Traits
+	Hermitian       bool
 	front           *mat.Mat[T]
 	solvers         Solvers[T]
 	owned, singular bool
@@ -112,6 +116,7 @@ func inspect[T vec.Number](A *mat.Mat[T]) (s *source[T], err error) {
 		return nil, err
 	}
 	s.Traits, err = instanceOf(num.KindOf[T]()).(instance[T]).Inspect(s.Matrix)
+	s.Hermitian = s.Skew <= nearlyHermitian
 	return s, err
 }
 
@@ -119,7 +124,7 @@ func (s *source[T]) suitsSingle() bool { return !s.singular && s.Contrast <= sin
 
 // An instance is the set-up and the cycle for one scalar type.
 type instance[T vec.Number] interface {
-	Inspect(a *csr.Matrix[T]) (coarsen.Traits, error)
+	Inspect(a *csr.Matrix[T]) (traits.Traits, error)
 	NewHierarchy(config Config, single bool) cycler[T]
 }
 
@@ -136,8 +141,8 @@ func instanceOf(kind num.Kind) any {
 
 type instantiated[T, Single vec.Number] struct{}
 
-func (instantiated[T, Single]) Inspect(a *csr.Matrix[T]) (coarsen.Traits, error) {
-	return coarsen.Inspect(a)
+func (instantiated[T, Single]) Inspect(a *csr.Matrix[T]) (traits.Traits, error) {
+	return traits.Of(a)
 }
 
 func (instantiated[T, Single]) NewHierarchy(config Config, single bool) cycler[T] {

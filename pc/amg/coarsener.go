@@ -72,16 +72,20 @@ func (c *coarsener[H]) coarsen(l *level[H], depth int) *coarsen.Matrix[H] {
 	g := c.strength(l, depth, Aggregation)
 	defer g.Free()
 	aggregates := coarsen.Aggregate(c.w, g, c.distance(depth, math.MaxInt))
-	t, modes := coarsen.Tentative(c.w, aggregates, l.a.Height, c.modes)
-	c.w.Fail(c.modes.Values.Close())
+	fine := c.modes
+	defer fine.Values.Close()
+	t, modes := coarsen.Tentative(c.w, aggregates, l.a.Height, fine)
 	c.modes = modes
 	if smooths := orDefault(c.config.Smooths, 1); smooths > 0 && c.method == Aggregation && c.worthwhile(l, t) {
 		p := c.smoothed(l, g, t, smooths)
 		g.Free()
+		work.Free(t.Values) // the products are the peak of memory
 		if coarse, fits := c.galerkin(l, p); fits {
 			t.Free()
 			return coarse
 		}
+		work.Free(modes.Values)
+		t, c.modes = coarsen.Tentative(c.w, aggregates, l.a.Height, fine)
 	}
 	coarse, _ := c.galerkin(l, t)
 	return coarse
