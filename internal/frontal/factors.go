@@ -106,7 +106,7 @@ func (f *Factors[T]) plan(pool *par.Pool) {
 		return
 	}
 	f.spaces, f.sweeps = make([]workspace[T], workers), newSweeps(t, workers)
-	f.schedule = newSchedule(t, workers, func(i int) float64 {
+	f.schedule = newSchedule(t, workers, 8, func(i int) float64 {
 		if f.asked == QR {
 			return frontCost + float64(f.storageStart[i+1]-f.storageStart[i])*float64(t.pivots(i)+len(t.border(i))/4+entryCost)
 		}

@@ -132,13 +132,18 @@ func checkMirror[T num.Number](pool *par.Pool, a *sparse.CSR[T], mirror dense.Op
 	next := slices.Clone(a.RowStart) // a worker visits its rows in order, and so its own rows' parts in each column
 	return firstFailure(pool, a.Rows, max(rowGrain, a.Rows/pool.Workers()+1), func(lo, hi int) error {
 		index, values := a.ColIndex, a.Values
+		gaps := false // until one is seen, what lies before next has been compared, from column lo on
 		for i := int32(lo); i < int32(hi); i++ {
-			for k := a.RowStart[i]; k < a.RowStart[i+1]; k++ {
+			for k, compared := a.RowStart[i], next[i]; k < a.RowStart[i+1]; k++ {
 				j, v := index[k], values[k]
+				if k < compared && int(j) >= lo && !gaps {
+					k = compared - 1
+					continue
+				}
 				at, end := a.RowStart[j], a.RowStart[j+1]
 				if uint(int(j)-lo) < uint(hi-lo) {
-					for at = next[j]; at < end && index[at] < i; {
-						at++
+					for at = next[j]; at < end && index[at] < i; at++ {
+						gaps = gaps || int(index[at]) >= lo
 					}
 					if next[j] = at; at < end && index[at] == i {
 						next[j]++

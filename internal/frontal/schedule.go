@@ -31,8 +31,9 @@ type visitor func(pool *par.Pool, worker, front int)
 // leastSharedWork is the number of multiply-adds below which one worker takes the whole tree.
 const leastSharedWork = 1 << 20
 
-// newSchedule takes the cost of each front in multiply-adds.
-func newSchedule(t *Tree, workers int, cost func(front int) float64) *schedule {
+// newSchedule takes the cost of each front in multiply-adds. No subtree has more than one of so many
+// shares of a worker's part.
+func newSchedule(t *Tree, workers, shares int, cost func(front int) float64) *schedule {
 	s := &schedule{tree: t, heavy: make([]bool, t.Fronts())}
 	type subtree struct {
 		work, path float64 // of all its fronts, and of the costliest chain of them
@@ -47,7 +48,7 @@ func newSchedule(t *Tree, workers int, cost func(front int) float64) *schedule {
 			p.work, p.path, p.fronts = p.work+b.work, max(p.path, b.path), p.fronts+b.fronts
 		}
 	}
-	share := total / float64(8*workers)
+	share := total / float64(shares*workers)
 	if workers == 1 || total < leastSharedWork {
 		share = -1
 	}

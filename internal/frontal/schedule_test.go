@@ -33,7 +33,7 @@ func TestSchedulesKeepTheOrderOfTheTree(t *testing.T) {
 	defer pool.Close()
 	for trial := range 60 {
 		tree := randomForest(r, 1+r.IntN(3000), 1+trial%20)
-		s := newSchedule(tree, pool.Workers(), func(int) float64 { return frontCost })
+		s := newSchedule(tree, pool.Workers(), 8, func(int) float64 { return frontCost })
 		visits := make([]atomic.Int32, tree.Fronts())
 		must(t, s.climb(pool, func(_ *par.Pool, _, f int) error {
 			if slices.ContainsFunc(tree.children(f), func(c int32) bool { return visits[c].Load() != 1 }) || visits[f].Add(1) != 1 {

@@ -18,7 +18,7 @@ type sweeps struct {
 }
 
 func newSweeps(t *Tree, workers int) *sweeps {
-	s := &sweeps{schedule: newSchedule(t, workers, func(f int) float64 {
+	s := &sweeps{schedule: newSchedule(t, workers, 3, func(f int) float64 {
 		return frontCost/4 + entryCost*float64(t.pivots(f))*float64(t.pivots(f)/2+len(t.border(f)))
 	})}
 	s.asideStart = make([]int, len(s.subtrees)+1)

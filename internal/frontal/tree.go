@@ -173,7 +173,7 @@ func amalgamate(parent, counts, post []int32, tied func(j int32) bool) (top []in
 func (t *Tree) findBorders(pool *par.Pool, s *ordering.Structure) {
 	t.Border = make([]int32, t.BorderStart[t.Fronts()])
 	position, sets := inverse(t.Col), make([]*positionSet, pool.Workers())
-	order := newSchedule(t, pool.Workers(), func(f int) float64 { return float64(entryCost * (8*t.pivots(f) + len(t.border(f)))) })
+	order := newSchedule(t, pool.Workers(), 4, func(f int) float64 { return float64(entryCost * (8*t.pivots(f) + len(t.border(f)))) })
 	_ = order.climb(pool, func(_ *par.Pool, worker, f int) error {
 		if sets[worker] == nil {
 			sets[worker] = &positionSet{bits: make([]uint64, t.Order()/64+1), used: make([]int32, t.Order()/64+2)}

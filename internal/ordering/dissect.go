@@ -255,11 +255,11 @@ func (d *dissection) divide(t team, p piece, c cut) []piece {
 	return append(parts[left], parts[right]...)
 }
 
-// takeComponent copies the component of root in g to the front of the memory in rest, and cuts that
+// takeComponent copies the component of root in g to the front of the memory in p, and cuts that
 // off. The names of the copy are vertices of g. number holds none for a vertex to leave out, 0 for
 // one not yet met, and else its new number plus one.
-func (rest *piece) takeComponent(g *weighted, root int32, number []int32) piece {
-	queue, adjacent := rest.names, rest.adjacent
+func (p *piece) takeComponent(g *weighted, root int32, number []int32) piece {
+	queue, adjacent := p.names, p.adjacent
 	queue[0], number[root] = root, 1
 	var size, at, total int32 = 1, 0, 0
 	var levelEnd, before, widest int32
@@ -277,13 +277,13 @@ func (rest *piece) takeComponent(g *weighted, root int32, number []int32) piece 
 			adjacent[at] = number[u] - 1
 			at += oneIf(number[u] != none)
 		}
-		rest.vertices[k] = vertex{start, at, g.vertices[v].weight}
+		p.vertices[k] = vertex{start, at, g.vertices[v].weight}
 		total += g.vertices[v].weight
 	}
 	part := piece{
-		weighted: weighted{rest.vertices[:size], adjacent[:at], rest.strength, total},
-		names:    queue[:size], widest: max(widest, total-before), style: rest.style,
+		weighted: weighted{p.vertices[:size], adjacent[:at], p.strength, total},
+		names:    queue[:size], widest: max(widest, total-before), style: p.style,
 	}
-	rest.vertices, rest.adjacent, rest.names = rest.vertices[size:], adjacent[at:], queue[size:]
+	p.vertices, p.adjacent, p.names = p.vertices[size:], adjacent[at:], queue[size:]
 	return part
 }

@@ -1,6 +1,10 @@
 package ordering
 
-import "github.com/tandem-linalg/tandem/internal/par"
+import (
+	"slices"
+
+	"github.com/tandem-linalg/tandem/internal/par"
+)
 
 // A weighted graph is one whose vertices and edges each stand for several. Its lists may have gaps
 // between them, so that workers can write them without knowing each other's lengths.
@@ -51,6 +55,9 @@ func compress(pool *par.Pool, g Graph) (small weighted, groups Graph) {
 		}
 	})
 
+	if alone := identity(n + 1); slices.Equal(leader, alone[:n]) && len(denseVertices(g)) == 0 {
+		return unweighted(g), Graph{alone, leader}
+	}
 	membership := Graph{Start: make([]int32, n+1), Adjacent: make([]int32, 0, n)}
 	number, leaders := filled(n, none), make([]int32, 0, n)
 	for v := range int32(n) {
@@ -65,20 +72,17 @@ func compress(pool *par.Pool, g Graph) (small weighted, groups Graph) {
 	}
 	groups = transpose(membership, len(leaders))
 
-	if len(leaders) < n {
-		whole := g
-		g = collect(pool, len(leaders), func(_ int, v int32, list []int32) []int32 {
-			for _, u := range whole.neighbours(leaders[v]) {
-				if number[u] != none {
-					list = append(list, number[u])
-				}
+	small = unweighted(collect(pool, len(leaders), func(_ int, v int32, list []int32) []int32 {
+		for _, u := range g.neighbours(leaders[v]) {
+			if number[u] != none {
+				list = append(list, number[u])
 			}
-			return list
-		})
-	}
-	small = weighted{make([]vertex, len(leaders)), g.Adjacent, filled(len(g.Adjacent), 1), int32(len(groups.Adjacent))}
-	for v := range int32(len(leaders)) {
-		small.vertices[v] = vertex{g.Start[v], g.Start[v+1], groups.degree(v)}
+		}
+		return list
+	}))
+	small.total = int32(len(groups.Adjacent))
+	for v := range small.vertices {
+		small.vertices[v].weight = groups.degree(int32(v))
 	}
 	return small, groups
 }
