@@ -31,35 +31,35 @@ func incompleteTable(b *bench) error {
 	return err
 }
 
+// compareIncomplete sets the factors beside PETSc's on the host, where each rank factors its own block,
+// and on the GPU beside the other preconditioners of one level.
 func (b *bench) compareIncomplete(s system) (cells []string, err error) {
-	config, factors := jacobiConfig(ksp.TypeCG), pc.TypeICC
-	if !s.Symmetric {
-		config.Type, factors = ksp.TypeGMRES, pc.TypeILU
-		if b.side == device.GPU {
+	config := jacobiConfig(ksp.TypeCG)
+	if config.PC.Type = pc.TypeICC; !s.Symmetric {
+		if config.Type, config.PC.Type = ksp.TypeGMRES, pc.TypeILU; b.side == device.GPU {
 			config.Type = ksp.TypeBiCGStab
 		}
 	}
-	measured := map[string]measurement{}
-	for _, config.PC.Type = range []string{pc.TypeJacobi, pc.TypeSOR, pc.TypeFSAI, factors} {
-		if measured[config.PC.Type], err = b.timeSolver(s, config); err != nil {
-			return nil, err
-		}
-		b.say("%s %s: %s", s.Name, config.PC.Type, measured[config.PC.Type].phases())
+	m, err := b.timeSolver(s, config)
+	if err != nil {
+		return nil, err
 	}
-	m, jacobi := measured[factors], measured[pc.TypeJacobi]
-	cells = []string{"system", s.Name, "method", config.Type + ", " + factors, "Tandem", m.phases(), "refresh", figure(1e3 * m.refresh)}
-	peer := recordedIncomplete(s.Name) / 1e3
-	if b.side == device.GPU {
-		cells = append(cells, "PETSc†", figure(1e3*peer))
-	} else {
-		their, err := b.runRival(s, config, rival{options: "-pc_type bjacobi -sub_pc_type " + factors})
+	b.say("%s: %s", s.Name, m.phases())
+	cells = []string{"system", s.Name, "method", config.Type + ", " + config.PC.Type, "Tandem", m.phases(), "total", figure(1e3 * m.total()), "refresh", figure(1e3 * m.refresh)}
+	if b.side != device.GPU {
+		their, err := b.runRival(s, config, rival{options: "-pc_type bjacobi -sub_pc_type " + config.PC.Type})
+		return append(cells, "PETSc", their.phases(), "speed-up", figure(their.total()/m.total())), err
+	}
+	petsc := recordedIncomplete(s.Name)
+	cells = append(cells, "PETSc†", figure(petsc), "speed-up", figure(petsc/1e3/m.total()))
+	for _, config.PC.Type = range []string{pc.TypeJacobi, pc.TypeSOR, pc.TypeFSAI} {
+		other, err := b.timeSolver(s, config)
 		if err != nil {
 			return nil, err
 		}
-		peer, cells = their.total(), append(cells, "PETSc", their.phases())
+		cells = append(cells, config.PC.Type, other.phases())
 	}
-	return append(cells, "speed-up", figure(peer/m.total()), "over jacobi", figure(m.total()/jacobi.total()),
-		pc.TypeJacobi, jacobi.phases(), pc.TypeSOR, measured[pc.TypeSOR].phases(), pc.TypeFSAI, measured[pc.TypeFSAI].phases()), nil
+	return cells, nil
 }
 
 // recordedIncomplete returns PETSc's total in milliseconds, or 0.

@@ -47,7 +47,8 @@ type IncompleteConfig struct {
 	DropTolerance float64
 	MostFill      int
 	// Ordering is [OrderingMulticolor] or one of [mat.Orderings]. With "" or "auto" it is the first for
-	// factors with no fill on the GPU, and otherwise the natural one.
+	// factors with no fill on the GPU, except the LU of a small matrix that is not diagonally dominant,
+	// and otherwise the natural one.
 	Ordering string
 	// Colors is the length of the multicolour ordering's cycle, up to 64. With 0 it grows with the matrix.
 	Colors int
@@ -139,6 +140,7 @@ func (f IncompleteConfig) resolve(kind incomplete.Kind, side device.Side, epsilo
 		err = fault.Errorf("%w: %+v has a number out of its range", options.ErrValue, f)
 	case free:
 		c.Multicolour = side == device.GPU && f.Levels == 0 && f.DropTolerance == 0
+		c.Wary = kind == incomplete.LU && f.Colors == 0
 	case f.Ordering == OrderingMulticolor:
 		c.Multicolour = true
 	case method < 0:
@@ -171,7 +173,7 @@ func (m *ilu[T]) SetUp(A *mat.Mat[T]) error {
 		return err
 	}
 	zeroRow, err := m.factor(A, config)
-	if err == nil && zeroRow >= 0 && free && config.Multicolour {
+	if err == nil && zeroRow >= 0 && free && m.factors.IsMulticolour() {
 		// The natural ordering may be what gives the pivots, and then no GPU should fail where the host does not.
 		config.Multicolour = false
 		_ = m.Close()

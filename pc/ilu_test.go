@@ -15,6 +15,7 @@ import (
 	"github.com/tandem-linalg/tandem/internal/sparse"
 	"github.com/tandem-linalg/tandem/ksp"
 	"github.com/tandem-linalg/tandem/mat"
+	"github.com/tandem-linalg/tandem/matio"
 	"github.com/tandem-linalg/tandem/options"
 	"github.com/tandem-linalg/tandem/pc"
 	"github.com/tandem-linalg/tandem/vec"
@@ -158,7 +159,7 @@ func TestBadPivots(t *testing.T) {
 			{"-pc_factor_mat_ordering_type multicolor", grid{{0, 1, 1}, {1, 2, 0}, {1, 0, 3}}, grid{{0, 1, 1}, {1, 2, 0}, {1, 0, 3}}},
 			{"", grid{{1e-40, 1e-20}, {1e-20, 2}}, nil}, // small is not zero
 			// In red-black order the last pivot cancels, so the GPU goes back to the natural one.
-			{"", grid{{1, 1, 0, 1}, {1, 3, 1, 0}, {0, 1, 1, 1}, {1, 0, 1, 2}}, nil},
+			{"-pc_factor_colors 2", grid{{1, 1, 0, 1}, {1, 3, 1, 0}, {0, 1, 1, 1}, {1, 0, 1, 2}}, nil},
 		} {
 			if M := build[float64](t, q, target, c.a, "-pc_type ilu "+c.flags); c.want != nil {
 				agree[float64](t, c.flags, M.explicit(t, false).times(c.want), identityGrid(len(c.a)), nil)
@@ -191,15 +192,20 @@ func TestICCIsDefinite(t *testing.T) {
 func solveProblem(t *testing.T, q *device.Queue, target conform.Target, spec, flags string) ([]float64, ksp.Result) {
 	t.Helper()
 	problem := conform.Get(gallery.Generate[float64](spec))(t)
-	a, db := sparse.CSR[float64](problem.A), conform.Get(options.ParseString(flags))(t)
+	return solveSystem(t, q, target, sparse.CSR[float64](problem.A), problem.B, flags)
+}
+
+func solveSystem(t *testing.T, q *device.Queue, target conform.Target, a sparse.CSR[float64], rhs []float64, flags string) ([]float64, ksp.Result) {
+	t.Helper()
+	db := conform.Get(options.ParseString(flags))(t)
 	db.SetDefault("mat_type", target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE))
 	A := conform.Get(mat.FromCSR(q, mat.CSR[float64](conform.Clone(a)), db))(t)
 	x, b := A.NewVecs()
-	conform.Must(t, b.SetValues(problem.B))
+	conform.Must(t, b.SetValues(rhs))
 	result := conform.Get(conform.Get(ksp.New(A, db))(t).Solve(context.Background(), x, b))(t)
 	solution := conform.Get(x.Values())(t)
-	if residual := conform.RelativeResidual(a, solution, problem.B); !(residual <= 1e-8) {
-		t.Errorf("%s, %s: the residual is %g", spec, flags, residual)
+	if residual := conform.RelativeResidual(a, solution, rhs); !(residual <= 1e-8) {
+		t.Errorf("%s: the residual is %g", flags, residual)
 	}
 	return solution, result
 }
@@ -220,11 +226,11 @@ func TestIncompleteIterations(t *testing.T) {
 			{"convection7:12", "-ksp_type gmres -pc_type ilu -pc_factor_levels 1", 11},
 		} {
 			// Each ordering may take this many tenths of PETSc's count.
-			for order, most := range map[string]int{"natural": 11, "multicolor -pc_factor_colors 12": 16, "multicolor": 25} {
+			for order, most := range map[string]int{"natural": 11, "multicolor -pc_factor_colors 12": 16, "multicolor -pc_factor_colors 2": 25, "auto": 16} {
 				flags := c.flags
 				if !strings.HasSuffix(flags, pc.TypeSOR) {
 					flags += " -pc_factor_mat_ordering_type " + order
-				} else if order != target.Pick("natural", "multicolor") {
+				} else if order != "auto" {
 					continue
 				}
 				_, result := solveProblem(t, q, target, c.spec, flags)
@@ -234,6 +240,52 @@ func TestIncompleteIterations(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestDefaultOrdering(t *testing.T) {
+	conform.Each(t, func(t *testing.T, target conform.Target) {
+		q, dominant, other := target.Open(t), grid{{2, -2}, {-1, 2}}, grid{{2, -3}, {-1, 5}}
+		for _, c := range []struct {
+			a             grid
+			flags, onAGPU string
+		}{{dominant, "ilu", "multicolor"}, {other, "ilu", "natural"}, {other, "icc", "multicolor"}, {dominant, "ilu -pc_factor_levels 1", "natural"}} {
+			if M := build[float64](t, q, target, c.a, "-pc_type "+c.flags); !strings.Contains(M.String(), target.Pick("natural", c.onAGPU)) {
+				t.Errorf("%v: %v", c.a, M)
+			}
+		}
+	})
+}
+
+// The counts are those of PETSc 3.26 for b = Ax, or 0 where its icc has not converged after 1,500 iterations.
+func TestIncompleteOnPublicMatrices(t *testing.T) {
+	for flags, counts := range map[string]map[string]int{
+		"-ksp_type gmres -pc_type ilu": {"add32": 39, "cage9": 6, "orsirr_1": 36, "sherman4": 33, "sherman5": 30, "watt_2": 43, "epb3": 161},
+		"-ksp_type cg -pc_type icc":    {"1138_bus": 127, "Dubcova1": 69, "nos3": 47, "nos7": 25, "bcsstk16": 38, "bcsstk14": 0, "nasa4704": 0},
+	} {
+		for name, petsc := range counts {
+			t.Run(name, func(t *testing.T) {
+				a := sparse.CSR[float64](conform.Get(matio.ReadMatrix[float64](conform.Corpus(t, "matrices/"+name+".mtx.gz")))(t))
+				var b []float64
+				for _, v := range conform.Multiply(a, gallery.Noise(a.Rows, 3)) {
+					b = append(b, real(v))
+				}
+				conform.Each(t, func(t *testing.T, target conform.Target) {
+					if target == conform.Emulated {
+						t.Skip("too large")
+					}
+					_, result := solveSystem(t, target.Open(t), target, a, b, flags+" -ksp_max_it 1500")
+					if target == conform.Host && petsc > 0 && 10*max(result.Iterations-petsc, petsc-result.Iterations) > petsc {
+						t.Errorf("%d iterations, where PETSc takes %d", result.Iterations, petsc)
+					}
+				})
+			})
+		}
+	}
+}
+
+// Running out of device memory at any point of a set-up is an error from which the next set-up recovers.
+func TestSetUpOutOfMemory(t *testing.T) {
+	OOM
 }
 
 func TestIncompleteIgnoresThreads(t *testing.T) {

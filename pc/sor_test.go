@@ -1,6 +1,7 @@
 package pc_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/tandem-linalg/tandem/internal/conform"
@@ -14,17 +15,16 @@ func TestSweeps(t *testing.T) {
 }
 
 func testSweeps[T vec.Number](t *testing.T, target conform.Target) {
-	// Distances that are all odd make the colours those of even and odd rows.
-	const n, omega = 21, 1.25
+	// Each row needs the one before, so its colour is its index modulo the cycle.
+	const n, colours, omega = 21, 16, 1.25
 	q, r := target.Open(t), conform.Rand(4)
 	a := gridOf(conform.FromRows[T](r, n, n, func(i int) []int { return []int{i - 3, i - 1, i + 1, i + 5} }))
 	var order []int
 	for k := range n {
-		if a[k][k] = 4 + complex(float64(k), 0)/8; target == conform.Host {
-			order = append(order, k)
-		} else {
-			order = append(order, 2*k%n)
-		}
+		a[k][k], order = 4+complex(float64(k), 0)/8, append(order, k)
+	}
+	if target != conform.Host {
+		slices.SortStableFunc(order, func(i, j int) int { return i%colours - j%colours })
 	}
 	for flags, directions := range map[string]string{"": "fb", "-pc_sor_forward": "f", "-pc_sor_local_backward -pc_sor_its 2": "bb", "-pc_sor_its 2": "fbfb"} {
 		want := newGrid(n, func(int, int) complex128 { return 0 })

@@ -82,7 +82,7 @@ func (F *Factors[T]) eliminate(w *work.Work, rule pivotRule) int {
 	done, turns, failure := work.NewArray[int32](w, n), work.NewArray[int32](w, 1), work.NewArray[int32](w, 1)
 	defer work.Free(done, turns)
 	w.Run(n, max(n, 1), work.Step("PCFactorEliminate", work.Kernel[T](eliminateSource, "eliminate"), func(h device.Host, _, _ int) {
-		e := elimination[T]{F.f.On(h), F.diagonal.On(h), done.On(h), rule}
+		e := elimination[T]{F.f.On(h), F.diagonal.On(h), done.On(h), rule, num.KindOf[T]().IsComplex()}
 		for i := range int32(n) {
 			if !e.row(i) {
 				failure.On(h)[0] = int32(n) - i
@@ -105,6 +105,7 @@ type elimination[T num.Number] struct {
 	// a Hermitian elimination keeps there how many entries of that row of U have been mirrored.
 	at []int32
 	pivotRule
+	conjugates bool
 }
 
 // searchBeyond is how many times longer than the row in hand a pivot's row must be, for a search to beat a scan.
@@ -128,33 +129,47 @@ func (e *elimination[T]) row(i int32) bool {
 		if e.hermitian {
 			from += at[j]
 			at[j]++
-			values[k] = conj(values[from])
+			if values[k] = values[from]; e.conjugates {
+				values[k] = num.Conj(values[k])
+			}
 		}
 		l := values[k] / pivot
 		values[k] = l
-		columns, upper := index[from:to], values[from:to]
-		if len(columns) > searchBeyond*int(end-k) {
-			for m := max(first, k+1); m < end; m++ {
-				if found := work.Position(columns, index[m]); found >= 0 {
-					values[m] -= l * upper[found]
-				}
-			}
-			continue
-		}
-		for m, column := range columns {
-			if after := at[column]; after > begin {
-				values[after-1] -= l * upper[m]
-			}
+		if rest := max(first, k+1); int(to-from) > searchBeyond*int(end-rest) {
+			subtractBySearch(values[rest:end], index[rest:end], l, values[from:to], index[from:to])
+		} else {
+			subtractByScan(values[begin:end], at, begin+1, l, values[from:to], index[from:to])
 		}
 	}
 	if e.hermitian {
-		at[i], values[own] = 0, num.FromReal[T](num.Real(values[own]))
+		if at[i] = 0; e.conjugates {
+			values[own] = num.FromReal[T](num.Real(values[own]))
+		}
 	}
 	if !isGood(e.pivotRule, values[own], given) {
 		values[own] += num.FromReal[T](e.bump)
 		return e.bump != 0 && isGood(e.pivotRule, values[own], 0)
 	}
 	return true
+}
+
+// subtractByScan takes l times a pivot's row from the entries of row, which are at[column] − offset.
+//
+//go:noinline
+func subtractByScan[T num.Number](row []T, at []int32, offset int32, l T, upper []T, columns []int32) {
+	for m, column := range columns[:len(upper)] {
+		if k := uint(at[column] - offset); k < uint(len(row)) {
+			row[k] -= l * upper[m]
+		}
+	}
+}
+
+func subtractBySearch[T num.Number](row []T, wanted []int32, l T, upper []T, columns []int32) {
+	for k, column := range wanted {
+		if m := work.Position(columns, column); m >= 0 {
+			row[k] -= l * upper[m]
+		}
+	}
 }
 
 // isGood judges a pivot that came from the diagonal entry given.
@@ -164,13 +179,4 @@ func isGood[T num.Number](rule pivotRule, pivot, given T) bool {
 		size = num.Abs(pivot)
 	}
 	return size > rule.zero*num.Abs(given) && num.IsFinite(pivot) && num.IsFinite(1/pivot)
-}
-
-// conj is num.Conj for inner loops.
-func conj[T num.Number](v T) T {
-	re, im := num.Parts(v)
-	if im == 0 {
-		return v
-	}
-	return num.Narrow[T](complex(re, -im))
 }

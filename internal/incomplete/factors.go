@@ -5,6 +5,7 @@
 package incomplete
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/tandem-linalg/tandem/device"
@@ -14,7 +15,10 @@ import (
 	"github.com/tandem-linalg/tandem/internal/work"
 )
 
-const what = "incomplete factors"
+const (
+	what        = "incomplete factors"
+	waryEntries = 1 << 21
+)
 
 // A Kind says what M is.
 type Kind uint8
@@ -36,6 +40,9 @@ type Config struct {
 	Multicolour bool
 	Colours     int
 	Ordering    ordering.Method
+	// Wary gives up the multicolour ordering for a small matrix that is not diagonally dominant. The
+	// quality of its LU may rest on the order of the rows, and solving in that order costs little.
+	Wary bool
 	// Levels bounds the level of fill. With DropTolerance, 0 is no bound.
 	Levels int
 	// DropTolerance, unless 0, is the least size of fill in the equilibrated matrix. MostFill, unless 0,
@@ -69,14 +76,17 @@ func Analyse[T num.Number](a *csr.Matrix[T], config Config) (*Factors[T], error)
 	w, scratch := work.New(a.Queue(), a.Side, what), work.New(a.Queue(), a.Side, what)
 	defer scratch.Close()
 	F := &Factors[T]{config: config, work: w}
+	if config.Wary && config.Multicolour && a.Nonzeros() <= waryEntries && !isDominant(scratch, a) {
+		config.Multicolour, F.config.Multicolour = false, false
+	}
 	hermitian := config.Kind == Cholesky
 	flaws := survey(scratch, a.Pattern, hermitian || config.Multicolour)
 
-	switch {
+	switch cycle := cmp.Or(config.Colours, cycleFor(a.Nonzeros())); {
 	case config.Multicolour && flaws.unsymmetric:
-		F.permutation = multicolour(w, unite(scratch, nil, true, a.Pattern), a, config.Colours)
+		F.permutation = multicolour(w, unite(scratch, nil, true, a.Pattern), a, cycle)
 	case config.Multicolour:
-		F.permutation = multicolour(w, a.Pattern, a, config.Colours)
+		F.permutation = multicolour(w, a.Pattern, a, cycle)
 	case config.Ordering != ordering.Natural:
 		F.permutation = orderOnHost(w, a.Pattern, config.Ordering)
 	}
@@ -123,6 +133,9 @@ func (F *Factors[T]) Factor(a *csr.Matrix[T]) (zeroRow int, err error) {
 	}
 	return zeroRow, w.Err()
 }
+
+// IsMulticolour reports whether the factors have that ordering.
+func (F *Factors[T]) IsMulticolour() bool { return F.config.Multicolour }
 
 // String gives the ordering, the size, and the shift if there was one.
 func (F *Factors[T]) String() string {

@@ -124,7 +124,7 @@ func invertRow[T num.Number](g, k, b []T, rule pivotRule) (regular bool) {
 		g[c], k[c] = -left, -right*b[c*n+c]
 	}
 	for c, v := range k {
-		k[c] = conj(v)
+		k[c] = num.Conj(v)
 	}
 	return true
 }

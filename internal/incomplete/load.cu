@@ -39,6 +39,16 @@ KERNEL find_not_negative(int rows, MATRIX, int* found) {
   raise(found, mine);
 }
 
+KERNEL find_not_dominant(ROWS, const T* __restrict__ values, double share, int* found) {
+  int mine = 0;
+  FOR_EACH_TEAM(team) {
+    double excess = 0;
+    FOR_ENTRIES(k, team) excess += modulus(values[k]) * (index[k] == team.row ? 1 - share : -share);
+    mine |= !(team.sum(excess) >= 0);
+  }
+  raise(found, mine);
+}
+
 KERNEL split(ROWS, MATRIX, const int* __restrict__ order, const int* __restrict__ diagonal, double omega, int symmetric,
              T* values, int* failure) {
   const T relax = as<T>(omega), damp = as<T>(2 - omega);

@@ -1,7 +1,9 @@
 package incomplete
 
 import (
+	"cmp"
 	_ "embed"
+	"math"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
@@ -18,19 +20,6 @@ const eventLoad = "PCFactorLoad"
 // A diagonalShift adds absolute to each diagonal entry, and relative times its size. An entry that has
 // not the sign of relative counts as large as the sum of its row's moduli.
 type diagonalShift struct{ absolute, relative float64 }
-
-func (s diagonalShift) of(diagonal float64, rowSize func() float64) float64 {
-	if s.relative == 0 {
-		return s.absolute
-	}
-	if diagonal*s.relative > 0 {
-		return s.absolute + s.relative*max(diagonal, -diagonal)
-	}
-	if size := rowSize(); size > 0 {
-		return s.absolute + s.relative*size
-	}
-	return s.absolute + s.relative
-}
 
 // load sets b to the reordered and shifted a, with zeros where a has no entry. For Cholesky factors
 // it need not set the lower triangle, unless whole is set.
@@ -66,13 +55,21 @@ func (F *Factors[T]) load(w *work.Work, b, a *csr.Matrix[T], shift diagonalShift
 
 func shifted[T num.Number](a *sparse.CSR[T], i int32, shift diagonalShift) T {
 	diagonal := work.Entry(a, i, i)
-	return diagonal + num.FromReal[T](shift.of(num.Real(diagonal), func() (size float64) {
-		_, values := work.Row(a, int(i))
-		for _, v := range values {
-			size += num.Abs(v)
-		}
-		return size
-	}))
+	amount := shift.absolute
+	if re := num.Real(diagonal); re*shift.relative > 0 {
+		amount += shift.relative * math.Abs(re)
+	} else if shift.relative != 0 {
+		amount += shift.relative * cmp.Or(sizeOfRow(a, int(i)), 1)
+	}
+	return diagonal + num.FromReal[T](amount)
+}
+
+func sizeOfRow[T num.Number](a *sparse.CSR[T], i int) (size float64) {
+	_, values := work.Row(a, i)
+	for _, v := range values {
+		size += num.Abs(v)
+	}
+	return size
 }
 
 // signOf returns -1 if all of a's diagonal is negative, as that of a negative definite matrix is, and otherwise 1.
@@ -86,6 +83,20 @@ func signOf[T num.Number](w *work.Work, a *csr.Matrix[T]) int {
 		work.Raise(&other.On(h)[0], work.Count(lo < hi))
 	}), work.In(a.Start), work.In(a.Index), work.In(a.Values), work.InOut(other))
 	return 2*int(w.Read(other)[0]) - 1
+}
+
+// isDominant reports whether each diagonal entry is at least half of its row, give or take the rounding of a file.
+func isDominant[T num.Number](w *work.Work, a *csr.Matrix[T]) bool {
+	const share = 0.4999
+	other := work.NewArray[int32](w, 1)
+	w.EachRow(a.Pattern, work.Step(eventLoad, work.Kernel[T](loadKernels, "find_not_dominant"), func(h device.Host, lo, hi int) {
+		m := a.On(h)
+		for lo < hi && num.Abs(work.Entry(m, int32(lo), int32(lo))) >= share*sizeOfRow(m, lo) {
+			lo++
+		}
+		work.Raise(&other.On(h)[0], work.Count(lo < hi))
+	}), work.In(a.Values), work.Float(share), work.InOut(other))
+	return w.Read(other)[0] == 0
 }
 
 // split sets the factors of a sweep. It returns the first row whose diagonal entry has no reciprocal, or -1.

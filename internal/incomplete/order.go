@@ -57,10 +57,10 @@ func orderOnHost(w *work.Work, p csr.Pattern, method ordering.Method) permutatio
 	return by
 }
 
-// coloursFor returns a cycle for which the work of a colour outweighs the cost of starting it.
-func coloursFor(entries int) int {
-	const entriesPerColour, most = 1 << 21, 16
-	return max(2, min(most, entries/entriesPerColour))
+// cycleFor returns as many colours as have work enough to hide the wait between them.
+func cycleFor(entries int) int {
+	const entriesPerColour, least = 400_000, 16
+	return max(least, min(MaxColours, entries/entriesPerColour))
 }
 
 // multicolour orders the rows of a by the colours of its symmetric graph.
@@ -74,9 +74,6 @@ func coloursFor(entries int) int {
 // Rows with a zero on the diagonal follow all others, whose elimination gives them a pivot.
 func multicolour[T num.Number](w *work.Work, graph csr.Pattern, a *csr.Matrix[T], cycle int) permutation {
 	n := graph.Rows
-	if cycle == 0 {
-		cycle = coloursFor(graph.Nonzeros())
-	}
 	// A mark is the first wave after the row's, times MaxColours, plus its colour.
 	marks, turns, keys := work.NewArray[int64](w, n), work.NewArray[int32](w, 1), work.NewArray[int32](w, n)
 	defer work.Free(marks, turns, keys)
