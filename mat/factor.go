@@ -114,6 +114,9 @@ type Factors[T vec.Number] struct {
 
 // Factor returns the factors of A, which stays as it is. A fault of the matrix is a [PivotError] or
 // an [EntryError]; neither it nor running out of memory sticks to the queue.
+//
+// The blocks of a batch have [LU] factors of their own. If some fail, the factors come together with a
+// [BatchError], and solves give NaN in those blocks alone.
 func (A *Mat[T]) Factor(kind FactorKind) (*Factors[T], error) {
 	return A.FactorWith(kind, FactorConfig{})
 }
@@ -143,25 +146,33 @@ func (F *Factors[T]) begin(A *Mat[T], phase func(*Factors[T], *Mat[T]) error) (*
 	if err := F.suit(A); err != nil {
 		return nil, err
 	}
-	if err := phase(F, A); err != nil {
+	err := phase(F, A)
+	if err != nil && !F.ready {
 		_ = F.Close()
 		return nil, err
 	}
-	return F, nil
+	return F, err
 }
 
 // suit gives F the ops for A's type, unless it has them.
 func (F *Factors[T]) suit(A *Mat[T]) (err error) {
 	_, isDense := A.asFull()
 	isDense = isDense || F.inPlace
-	if _, wasDense := F.ops.(denseFactors[T]); F.ops != nil && wasDense == isDense {
-		return nil
-	}
+	isBatch := !isDense && F.asked == LU && A.hasSmallBlocks()
+	_, wasDense := F.ops.(denseFactors[T])
+	_, wasBatch := F.ops.(*batchFactors[T])
 	var ops factorOps[T]
-	if isDense {
+	switch {
+	case F.ops != nil && wasDense == isDense && wasBatch == isBatch:
+		return nil
+	case isDense:
 		ops = newDenseFactors[T](A.queue, F.asked)
-	} else if ops, err = newSparseFactors[T](A.queue, F.asked, F.config); err != nil {
-		return err
+	case isBatch:
+		ops = &batchFactors[T]{config: F.config}
+	default:
+		if ops, err = newSparseFactors[T](A.queue, F.asked, F.config); err != nil {
+			return err
+		}
 	}
 	if F.ops != nil {
 		A.queue.Outdate()
@@ -172,7 +183,7 @@ func (F *Factors[T]) suit(A *Mat[T]) (err error) {
 }
 
 // Refactor replaces F with the factors of A, of the kind first asked for and in place if they were.
-// For a dense matrix of the same size it allocates nothing. For a sparse one with the same pattern it
+// For a dense matrix or a batch of the same size it allocates nothing. For a sparse one with the same pattern it
 // keeps the analysis and the factors' memory.
 func (F *Factors[T]) Refactor(A *Mat[T]) error {
 	F.rows, F.cols, F.ready = A.rows, A.cols, false
@@ -183,7 +194,8 @@ func (F *Factors[T]) Refactor(A *Mat[T]) error {
 	if F.inPlace && !errors.Is(err, ErrUnsupported) {
 		A.keepMarks(0)
 	}
-	F.ready = err == nil
+	_, inPart := errors.AsType[*BatchError](err)
+	F.ready = err == nil || inPart
 	return err
 }
 

@@ -124,7 +124,7 @@ func qrColumns[T num.Number](A *Matrix[T], tau []T) {
 // makeReflector finds the H = I − τ·v·vᴴ for which Hᴴx = β·e₁ with a real β. It stores β in x[0],
 // and below it the rest of v, whose first entry is 1.
 func makeReflector[T num.Number](x []T) (tau T) {
-	alpha, rest := num.Widen(x[0]), norm(x[1:])
+	alpha, rest := num.Widen(x[0]), Norm(x[1:])
 	if rest == 0 && imag(alpha) == 0 {
 		return 0
 	}
@@ -181,7 +181,7 @@ func (e *engine[T]) checkRank(R Matrix[T]) *PivotError {
 	for j := range R.Cols {
 		column := buffer[:min(j+1, R.Rows)]
 		copyStrided(column, 1, R.from(0, j), R.RowStride, len(column))
-		switch length := norm(column); {
+		switch length := Norm(column); {
 		case !num.IsFinite(length):
 			return &PivotError{j, ErrNotFinite}
 		case j < R.Rows && num.Abs(column[j]) <= tolerance*length:

@@ -80,8 +80,8 @@ func largestComplex[R float32 | float64](x [][2]R) (index int, size float64) {
 	return index, math.Float64frombits(top >> 1)
 }
 
-// norm returns ‖x‖₂, also where its square is out of range.
-func norm[T num.Number](x []T) float64 {
+// Norm returns ‖x‖₂, also where its square is out of range.
+func Norm[T num.Number](x []T) float64 {
 	if squares := simd.SumSquares(x); squares > 0x1p-900 && squares < 0x1p900 {
 		return math.Sqrt(squares)
 	}

@@ -51,3 +51,13 @@ func (m *Matrix[T]) Block(k int) *Matrix[T] {
 	view.Arrays = &Arrays[T]{Pattern: m.Pattern, Values: m.Values.Slice(k*n, (k+1)*n), Home: m.Home, Lent: true}
 	return &view
 }
+
+// PlainBatch returns a batch whose blocks are canonical rows as they stand: m, or else a copy that
+// release closes.
+func (m *Matrix[T]) PlainBatch() (plain *Matrix[T], release func(), err error) {
+	if err := m.Inspect(); err != nil || m.facts.canonical && !m.ByColumns && !m.Conjugate && m.Part == Whole {
+		return m, func() {}, err
+	}
+	plain, err = m.Convert(Format{Kind: Batch, Size: m.Size}, m.Side())
+	return plain, func() { _ = plain.Close() }, err
+}

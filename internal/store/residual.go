@@ -2,25 +2,13 @@ package store
 
 import (
 	_ "embed"
-	"math"
 
 	"github.com/tandem-linalg/tandem/device"
-	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/csr"
 )
 
 //go:embed residual.cu
 var residualSource string
-
-// An exact is a sum with what rounding took from it (Ogita, Rump and Oishi, 2005).
-type exact struct{ sum, lost float64 }
-
-func (e *exact) addProduct(a, b float64) {
-	product := float64(a * b) // the conversion forbids fusing
-	total := e.sum + product
-	part := total - e.sum
-	e.lost += math.FMA(a, b, -product) + ((e.sum - (total - part)) + (product - part))
-	e.sum = total
-}
 
 // AccurateResidual sets r = b − Ax as if in twice double precision, and rounds only the result.
 func (rows *Rows[T]) AccurateResidual(r, x, b *device.Array[T]) error {
@@ -35,7 +23,7 @@ func (rows *Rows[T]) AccurateResidual(r, x, b *device.Array[T]) error {
 	}
 	return run[T](m.Queue(), job{
 		event: "MatAccurateResidual", side: m.Side(), operands: m.in(m.Values.In(), x.In(), b.In(), r.Out()), flops: 10 * m.Entries(),
-		source: residualSource, kernel: "residual", items: warp * m.Rows, args: []device.Arg{m.arg(nil), device.Int(m.Rows), device.Int(m.Cols), x, b, r},
+		source: csr.RemainderHeader() + residualSource, kernel: "residual", items: warp * m.Rows, args: []device.Arg{m.arg(nil), device.Int(m.Rows), device.Int(m.Cols), x, b, r},
 		host: func(h device.Host) {
 			l, x, b, r := m.on(h), x.On(h), b.On(h), r.On(h)
 			h.Ranges(len(r), max(1, entriesPerTask*len(r)/max(1, m.Entries())), func(lo, hi int) {
@@ -49,23 +37,15 @@ func (rows *Rows[T]) AccurateResidual(r, x, b *device.Array[T]) error {
 
 // accurateRow takes a dense matrix or plain rows.
 func (l *layout[T]) accurateRow(i int, x []T, b T) T {
-	re, im, isComplex := exact{sum: real(num.Widen(b))}, exact{sum: imag(num.Widen(b))}, num.KindOf[T]().IsComplex()
-	subtract := func(entry, element T) {
-		a, v := num.Widen(entry), num.Widen(element)
-		if re.addProduct(-real(a), real(v)); isComplex {
-			re.addProduct(imag(a), imag(v))
-			im.addProduct(-real(a), imag(v))
-			im.addProduct(-imag(a), real(v))
-		}
-	}
+	left := csr.RemainderOf(b)
 	if l.Kind == Dense {
 		for j, v := range x {
-			subtract(l.at(i, j), v)
+			left.Subtract(l.at(i, j), v)
 		}
 	} else {
 		for k := l.start[i]; k < l.start[i+1]; k++ {
-			subtract(l.values[k], x[l.index[k]])
+			left.Subtract(l.values[k], x[l.index[k]])
 		}
 	}
-	return num.Narrow[T](complex(re.sum+re.lost, im.sum+im.lost))
+	return left.Value()
 }

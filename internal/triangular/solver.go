@@ -1,9 +1,10 @@
 // Package triangular solves with one triangle of a sparse matrix, on either side.
 //
 // A row's level is the length of the longest chain of rows that ends in it, so rows of one level do
-// not depend on each other. Neither side waits for a whole level: work is handed out in an order in
+// not depend on each other. Work does not wait for whole levels: it is handed out in an order in
 // which nothing needs what comes later, and each piece waits only for what it reads. The oldest
-// unfinished piece can always go on, however few threads are running.
+// unfinished piece can always go on, however few threads are running. Only levels that each fill the
+// GPU several times over get a launch of their own.
 package triangular
 
 import (
@@ -49,7 +50,8 @@ type Solver[T num.Number] struct {
 }
 
 // New analyses the pattern of a, which must be square. It reads no values. Running out of device
-// memory, here or in a refresh, does not stick to the queue.
+// memory, here or in a refresh, does not stick to the queue. After [device.Queue.Recover] a solver
+// must be made anew.
 func New[T num.Number](a *csr.Matrix[T], form Form) (*Solver[T], error) {
 	s := &Solver[T]{a: a, unit: form.Unit}
 	if err := s.analyse(form, a.Values.Place(a.Side)); err != nil {
@@ -70,7 +72,7 @@ func (s *Solver[T]) analyse(form Form, side device.Side) (err error) {
 		}
 	}
 	if s.triangle, err = newTriangle(s.a.Pattern, form.Upper != form.Adjoint, side); err == nil && s.side == device.GPU {
-		s.tiles, err = newTiles(s.a, s.triangle)
+		s.tiles, err = newTiles(s.a, s.triangle, wideLevel)
 	}
 	return err
 }
@@ -133,24 +135,24 @@ func (s *Solver[T]) Solve(x, b *device.Array[T]) {
 	if x.Len() != s.Rows || b.Len() != s.Rows {
 		panic(fmt.Sprintf("%s: vectors of lengths %d and %d for order %d", eventSolve, x.Len(), b.Len(), s.Rows))
 	}
-	s.solve(csr.OneVector(x), csr.OneVector(b), nil)
+	s.solve(csr.OneVector(x), csr.OneVector(b), relay[T]{})
 }
 
 // SolveMany is [Solver.Solve] for any number of vectors. For more than one it allocates, and cannot be recorded.
 func (s *Solver[T]) SolveMany(x, b csr.Vectors[T]) error {
-	var unknowns *device.Array[T]
+	var passing relay[T]
 	if s.tiles != nil && x.Count > 1 {
-		unknowns = s.tiles.roomFor(x.Count)
-		defer unknowns.Close()
-		if err := unknowns.Reserve(device.GPU); err != nil {
+		var err error
+		if passing, err = s.tiles.relayFor(x.Count); err != nil {
 			return err
 		}
+		defer passing.close()
 	}
-	s.solve(x, b, unknowns)
+	s.solve(x, b, passing)
 	return s.Queue().Err()
 }
 
-func (s *Solver[T]) solve(x, b csr.Vectors[T], unknowns *device.Array[T]) {
+func (s *Solver[T]) solve(x, b csr.Vectors[T], passing relay[T]) {
 	kind, count := num.KindOf[T](), x.Count
 	task := device.Task{
 		Event: eventSolve, Side: x.Values.Place(b.Values.Place(s.side)), Operands: s.in(b.Values.In(), x.Out()), Capturable: true,
@@ -161,8 +163,8 @@ func (s *Solver[T]) solve(x, b csr.Vectors[T], unknowns *device.Array[T]) {
 	}
 	entries := len(s.host.index)
 	if t := s.tiles; t != nil && task.Side == device.GPU {
-		unknowns = cmp.Or(unknowns, t.unknowns)
-		entries, task.Operands, task.GPU = t.entries, t.operands(unknowns, task.Operands), t.substitution(x, b, unknowns)
+		entries = t.entries
+		t.complete(&task, x, b, cmp.Or(passing, t.relay))
 	}
 	task.Flops = count * (2*entries + s.Rows) * kind.FlopScale()
 	task.Bytes = (entries+s.Rows)*(4+kind.Size()) + 2*count*s.Rows*kind.Size()

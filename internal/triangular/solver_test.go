@@ -108,10 +108,19 @@ func testSolve[T num.Number](t *testing.T, target conform.Target) {
 
 			s, x, rhs := refreshed(t, onSide, form), device.NewArray[T](q, a.Rows, "x"), device.Adopt(q, slices.Clone(b), "b")
 			s.Solve(x, rhs)
+			s.Solve(x, x)
+			s.Solve(x, rhs)
 			conform.Near(t, name, read(t, x), want, 16)
 			s.Solve(rhs, rhs)
 			if !slices.Equal(read(t, rhs), read(t, x)) {
 				t.Errorf("%s, %+v: a second solve, in place, gave other bits", name, form)
+			}
+			if s.tiles != nil { // as if every level were wide
+				conform.Must(t, s.tiles.close())
+				s.tiles = conform.Get(newTiles(onSide, s.triangle, 0))(t)
+				conform.Must(t, errors.Join(s.Refresh(), rhs.Overwrite(func(v []T) { copy(v, b) })))
+				s.Solve(rhs, rhs)
+				conform.Near(t, name+", by levels", read(t, rhs), want, 16)
 			}
 			conform.Must(t, s.Close())
 		}

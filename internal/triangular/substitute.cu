@@ -1,6 +1,7 @@
 // Substitution in one launch. Unknowns pass between tiles through a vector in the order of rank, whose
 // words are all ones until they are written: a value is its own flag, and needs no fence. Within a tile
 // they pass through shared memory, with a barrier for each level, so that thin levels cost little.
+// There are two such vectors: each launch uses one, and resets the other for the next.
 
 // clang-format off
 template <int BYTES> struct WordOf { typedef u64 Type; };
@@ -16,6 +17,9 @@ union Unknown {
 
   bool is_known() const { return words[0] != UNKNOWN && words[WORDS - 1] != UNKNOWN; }
   void look(const Unknown* at) { UNROLL for (int w = 0; w < WORDS; w++) words[w] = ((const volatile Word*)at)[w]; }
+  // A glance may see a stale cache, which can only hide a value.
+  void glance(const Unknown* at) { *this = *at; }
+  static void forget(Unknown* at) { UNROLL for (int w = 0; w < WORDS; w++) at->words[w] = UNKNOWN; }
   // The one NaN that would read as unknown is sent as another.
   void send(Unknown* to) const {
     UNROLL for (int w = 0; w < WORDS; w++)((volatile Word*)to)[w] = min(words[w], Word(UNKNOWN - 1));
@@ -32,10 +36,40 @@ BLOCK_KERNEL pack_values(Triangle a, Tiles p, const T* values, const T* reciproc
   if (slot.leads()) packed_reciprocals[r] = reciprocals ? reciprocals[i] : T(1);
 }
 
-KERNEL forget(const Scalar* gate, i64 unknowns, Word* words, int* tickets) {
+KERNEL forget(i64 count, Unknown* unknowns) { FOR_EACH(r, count) Unknown::forget(unknowns + r); }
+
+inline void load_entries(int* needs, T* entries, const Tiles& p, const T* packed, int tile, Slot slot) {
+  UNROLL for (int k = 0; k < EACH; k++) {
+    needs[k] = k < slot.entries ? streaming(p.needs + entry_at(tile, k)) : -1;
+    entries[k] = k < slot.entries ? streaming(packed + entry_at(tile, k)) : T(0);
+  }
+}
+
+// team_sum is for all lanes of a warp, whose largest team is widest.
+inline T team_sum(T sum, Slot slot, int widest) {
+  for (int bits = 1; bits < widest; bits *= 2) {
+    const T other = from_lane_xor(sum, bits);
+    if (bits < slot.team) sum += other;
+  }
+  return sum;
+}
+
+// substitute_level does the tiles of one wide level, and finds the earlier unknowns in x itself.
+BLOCK_KERNEL substitute_level(const Scalar* gate, Tiles p, const T* packed, const T* reciprocals, int first_tile,
+                              int vector, Vectors x, Vectors b) {
+  const int t = first_tile + blockIdx.x;
+  const Slot slot = p.slots[i64(t) * BLOCK + threadIdx.x];
+  const int r = p.tiles[t].first + slot.row;
   if (closed(gate)) return;
-  if (thread_index() == 0) *tickets = 0;
-  FOR_EACH(w, unknowns * WORDS) words[w] = UNKNOWN;
+  const int i = slot.leads() ? streaming(p.order + r) : 0;
+  const T reciprocal = slot.leads() ? streaming(reciprocals + r) : T(0);
+  int needs[EACH];
+  T entries[EACH], sum = 0;
+  load_entries(needs, entries, p, packed, t, slot);
+  const T rhs = slot.leads() ? b.get(i, vector) : T(0);
+  UNROLL for (int k = EACH - 1; k >= 0; k--) sum += entries[k] * (needs[k] >= 0 ? x.get(needs[k], vector) : T(0));
+  sum = team_sum(sum, slot, warp_max(slot.team));
+  if (slot.leads()) x.set(i, vector, (rhs - sum) * reciprocal);
 }
 
 // An Overflow is a lane's part of the entries that a warp's slots could not hold.
@@ -65,15 +99,23 @@ struct Overflow {
   }
 };
 
-// substitute has a block for each tile and each of the vectors from first_vector on. OVERFLOWS says
+// A Group is the vectors of one launch, from first on, among the total of a solve.
+struct Group {
+  i64 first, vectors, total;
+};
+
+// substitute has a block for each tile and each vector of the group. OVERFLOWS says
 // whether any row is too long for its slots.
 BLOCK_KERNEL substitute(const Scalar* gate, Triangle a, const T* values, Tiles p, const int* cue, const T* packed,
-                        const T* reciprocals, Unknown* unknowns, int* tickets, int first_vector, int vectors, Vectors x,
-                        Vectors b) {
+                        const T* reciprocals, Unknown* unknowns, u32* tickets, Group group, Vectors x, Vectors b) {
   __shared__ T solved[BLOCK];
   if (closed(gate)) return;
-  const int ticket = take_ticket(tickets), t = ticket / vectors, vector = first_vector + ticket % vectors;
-  unknowns += ticket % vectors * a.rows;
+  const int ticket = take_ticket(tickets), half = ticket >= gridDim.x, vectors = group.vectors;
+  const int t = (ticket - half * gridDim.x) / vectors, within = ticket % vectors;
+  Unknown* const idle = unknowns + (2 * within + !half) * a.rows;
+  unknowns += (2 * within + half) * a.rows;
+  const int vector = group.first + within;
+  if (vector >= group.total) return;  // only in the last launch of a relay
 
   // Everything but the unknowns is loaded while earlier tiles are still at work.
   const Tile tile = p.tiles[t];
@@ -83,10 +125,7 @@ BLOCK_KERNEL substitute(const Scalar* gate, Triangle a, const T* values, Tiles p
   int needs[EACH];
   T entries[EACH];
   Unknown known[EACH];
-  UNROLL for (int k = 0; k < EACH; k++) {
-    needs[k] = k < slot.entries ? streaming(p.needs + entry_at(t, k)) : -1;
-    entries[k] = k < slot.entries ? streaming(packed + entry_at(t, k)) : T(0);
-  }
+  load_entries(needs, entries, p, packed, t, slot);
   const T reciprocal = slot.leads() ? streaming(reciprocals + r) : T(0);
   Unknown mine = {slot.leads() ? b.get(i, vector) : T(0)};
   UNROLL for (int k = 0; k < EACH; k++) {
@@ -108,6 +147,9 @@ BLOCK_KERNEL substitute(const Scalar* gate, Triangle a, const T* values, Tiles p
     while (!signal.is_known());
   }
   __syncthreads();
+  UNROLL for (int k = 0; k < EACH; k++) {
+    if (!known[k].is_known()) known[k].glance(unknowns + needs[k]);
+  }
 
   // receive polls for all lanes, until those that must have what they need from other tiles.
   const auto receive = [&](bool must) {
@@ -125,10 +167,7 @@ BLOCK_KERNEL substitute(const Scalar* gate, Triangle a, const T* values, Tiles p
     UNROLL for (int k = EACH - 1; k >= 0; k--) {
       sum += entries[k] * (my_step == step && needs[k] >= tile.first ? solved[needs[k] - tile.first] : known[k].value);
     }
-    for (int bits = 1; bits < widest; bits *= 2) {
-      const T other = from_lane_xor(sum, bits);
-      if (bits < slot.team) sum += other;
-    }
+    sum = team_sum(sum, slot, widest);
     if (my_step != step || !slot.leads()) return;
     mine.value = (mine.value - sum) * reciprocal;
     mine.send(unknowns + r);
@@ -142,5 +181,5 @@ BLOCK_KERNEL substitute(const Scalar* gate, Triangle a, const T* values, Tiles p
     __syncthreads();
     if (first_step <= step && step <= last_step) solve(step);
   }
-  if (slot.leads()) x.set(i, vector, mine.value);
+  if (slot.leads()) x.set(i, vector, mine.value), Unknown::forget(idle + r);
 }

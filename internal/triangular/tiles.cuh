@@ -22,7 +22,7 @@ struct Tiles {
   Tile* tiles;
   Slot* slots;
   int *order, *rank;  // from rank to row, and back
-  int* needs;         // the rank of each entry's column
+  int* needs;         // each entry's column if levels have their own launches, and else its rank
 };
 
 // entry_at returns where this thread's entry k is, in the needs or the values.

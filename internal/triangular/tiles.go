@@ -26,7 +26,11 @@ const (
 	teamSizes    = 6 // SIZES in tiles.cu
 	wordsPerTile = 3
 	warp         = 32
-	cueLinks     = 2 // see look_ahead in tiles.cu
+
+	// A launch for each level pays when the mean level has this many rows and entries together.
+	wideLevel = 1 << 20
+	// When it has fewer entries than this, a tile spans levels, and fuller slots mean fewer tiles to wait for.
+	thinLevel = 1 << 11
 	// mostSlots bounds the threads of a launch that solves several vectors.
 	mostSlots = 1 << 25
 )
@@ -38,66 +42,64 @@ type tiles[T num.Number] struct {
 	entries, count, each int
 	source               string // of the kernels that touch values
 
-	tiles, slots, order, rank, needs, cue, tickets *device.Array[int32]
-	values, reciprocals, unknowns                  *device.Array[T]
+	tiles, slots, order, rank, needs, cue *device.Array[int32]
+	values, reciprocals                   *device.Array[T]
+
+	// Wide levels each have a launch, and levels lists their first tiles. Other triangles have a relay.
+	levels []int
+	relay  relay[T]
 }
 
-func newTiles[T num.Number](a *csr.Matrix[T], t triangle) (*tiles[T], error) {
+func indices(q *device.Queue, n int) *device.Array[int32] { return device.NewArray[int32](q, n, what) }
+
+// launch gives the queue a BLOCK_KERNEL of the analysis.
+func launch(q *device.Queue, kernel device.Kernel, threads int, operands []device.Operand, args ...device.Arg) {
+	q.Run(device.Task{Event: eventAnalyse, Side: device.GPU, Operands: operands, GPU: func(g *device.Launcher) error {
+		return g.LaunchBlocks(kernel, ceilDiv(threads, accel.BlockSize), args...)
+	}})
+}
+
+// newTiles gives each level a launch if the mean one is at least that wide.
+func newTiles[T num.Number](a *csr.Matrix[T], t triangle, wide int) (*tiles[T], error) {
 	level, shape, err := t.levels()
 	if err != nil {
 		return nil, err
 	}
 	defer level.Close()
-	p := &tiles[T]{triangle: t, a: a, entries: shape.entries, each: 4}
 	if shape.depth > (math.MaxInt32-1)/teamSizes {
 		return nil, fault.Errorf("%w: a triangle with %d levels", csr.ErrTooLarge, shape.depth)
 	}
-	if shape.entries > 16*t.Rows {
-		p.each = 8
+	p := &tiles[T]{triangle: t, a: a, entries: shape.entries, each: 4}
+	byLevel := t.Rows+shape.entries >= wide*shape.depth
+	if shape.entries > p.each*t.Rows && (byLevel || shape.entries < thinLevel*shape.depth) {
+		p.each *= 2
 	}
+	overflows := shape.longest > warp*p.each
+	byLevel = byLevel && !overflows
 	header := fmt.Sprintf("constexpr int EACH = %d;\n%s%s", p.each, triangleHeader, tilesHeader)
-	p.source = fmt.Sprintf("constexpr bool OVERFLOWS = %t;\n%s%s", shape.longest > warp*p.each, header, substituteKernels)
-	if err := p.build(header+tilesKernels, level, shape.depth); err != nil {
+	p.source = fmt.Sprintf("constexpr bool OVERFLOWS = %t;\n%s%s", overflows, header, substituteKernels)
+	if err := p.build(header+tilesKernels, level, shape.depth, byLevel); err != nil {
 		return nil, cmp.Or(err, p.close())
 	}
 	return p, nil
 }
 
-func (p *tiles[T]) build(source string, level *device.Array[int32], depth int) error {
+// build turns each row's level into its bucket.
+func (p *tiles[T]) build(source string, bucket *device.Array[int32], depth int, byLevel bool) error {
 	q, n := p.Queue(), p.Rows
-	indices := func(n int) *device.Array[int32] { return device.NewArray[int32](q, n, what) }
-	run := func(kernel string, threads int, operands []device.Operand, args ...device.Arg) {
-		q.Run(device.Task{Event: eventAnalyse, Side: device.GPU, Operands: operands, GPU: func(g *device.Launcher) error {
-			return g.LaunchBlocks(indexKernel(source, kernel), ceilDiv(threads, accel.BlockSize), args...)
-		}})
-	}
-
-	buckets := csr.Pattern{Rows: n, Cols: depth * teamSizes, Start: indices(n + 1), Index: indices(n)}
-	levelStart, firstSlot := indices(depth+1), indices(n)
-	defer device.Close(buckets.Start, buckets.Index, levelStart, firstSlot)
-	if err := device.Reserve(device.GPU, buckets.Start, buckets.Index, levelStart, firstSlot); err != nil {
+	buckets, levelStart, firstSlot := indices(q, depth*teamSizes+1), indices(q, depth+1), indices(q, n)
+	defer device.Close(buckets, levelStart, firstSlot)
+	p.order, p.rank = indices(q, n), indices(q, n)
+	if err := device.Reserve(device.GPU, buckets, levelStart, firstSlot, p.order, p.rank); err != nil {
 		return err
 	}
-	// A shadow device skips kernels, and then finds every row in the first bucket.
-	q.Run(device.Task{
-		Event: eventAnalyse, Side: device.GPU, Operands: p.reading(level.In(), buckets.Start.Out(), buckets.Index.InOut(), levelStart.InOut()),
-		Host: func(h device.Host) error {
-			for i := range n + 1 {
-				buckets.Start.On(h)[i] = int32(i)
-			}
-			return nil
-		},
-		GPU: func(g *device.Launcher) error {
-			return g.Launch(indexKernel(source, "choose_buckets"), n+1, p.triangle.arg(), level, buckets.Start, buckets.Index)
-		},
-	})
-	sorted, err := csr.Transpose(buckets, device.GPU)
-	if err != nil {
+	launch(q, indexKernel(source, "choose_buckets"), n, p.reading(bucket.InOut()), p.triangle.arg(), bucket)
+	if err := sortRows(bucket, p.order, buckets.Len()); err != nil {
 		return err
 	}
-	defer device.Close(sorted.Start, sorted.Source)
-	p.order = sorted.Index
-	run("count_slots", depth, []device.Operand{sorted.Start.In(), levelStart.InOut()}, device.Int(depth), sorted.Start, levelStart)
+	operands := []device.Operand{bucket.In(), buckets.Out(), levelStart.InOut()}
+	launch(q, indexKernel(source, "find_buckets"), buckets.Len(), operands, device.Int(n), device.Int(buckets.Len()), bucket, buckets)
+	launch(q, indexKernel(source, "count_slots"), depth, operands, device.Int(depth), device.Bool(byLevel), buckets, levelStart)
 	slots, err := csr.Scan(levelStart, device.GPU)
 	if err != nil {
 		return err
@@ -105,18 +107,25 @@ func (p *tiles[T]) build(source string, level *device.Array[int32], depth int) e
 
 	p.count = ceilDiv(slots, accel.BlockSize)
 	slots = p.count * accel.BlockSize
-	p.tiles, p.slots, p.rank, p.needs = indices(wordsPerTile*p.count), indices(slots), indices(n), indices(p.each*slots)
-	p.cue, p.tickets = indices(p.count), indices(1)
-	p.values, p.reciprocals, p.unknowns = device.NewArray[T](q, p.each*slots, what), device.NewArray[T](q, n, what), p.roomFor(1)
+	p.tiles, p.slots, p.needs, p.cue = indices(q, wordsPerTile*p.count), indices(q, slots), indices(q, p.each*slots), indices(q, p.count)
+	p.values, p.reciprocals = device.NewArray[T](q, p.each*slots, what), device.NewArray[T](q, n, what)
 	if err := device.Reserve(device.GPU, p.arrays()...); err != nil {
 		return err
 	}
-	operands := p.reading(buckets.Index.In(), sorted.Start.In(), levelStart.In(), p.order.In(),
+	operands = p.reading(bucket.In(), buckets.In(), levelStart.In(), p.order.In(),
 		firstSlot.Out(), p.tiles.Out(), p.slots.Out(), p.rank.Out(), p.needs.Out(), p.cue.Out())
-	run("place_rows", n, operands, device.Int(n), p.arg(), buckets.Index, sorted.Start, levelStart, firstSlot)
-	run("fill_slots", slots, operands, p.triangle.arg(), p.arg(), buckets.Index, firstSlot)
-	run("look_ahead", p.count, operands, device.Int(p.count), device.Int(cueLinks), p.arg(), firstSlot, p.cue)
-	return q.Err()
+	launch(q, indexKernel(source, "place_rows"), n, operands, device.Int(n), p.arg(), bucket, buckets, levelStart, firstSlot)
+	launch(q, indexKernel(source, "fill_slots"), slots, operands, p.triangle.arg(), p.arg(), device.Bool(byLevel), bucket, firstSlot)
+	if byLevel {
+		return levelStart.Read(func(starts []int32) {
+			for _, slot := range starts {
+				p.levels = append(p.levels, int(slot)/accel.BlockSize)
+			}
+		})
+	}
+	launch(q, indexKernel(source, "look_ahead"), p.count, operands, device.Int(p.count), p.arg(), firstSlot, p.cue)
+	p.relay, err = p.newRelay(1)
+	return err
 }
 
 func (p *tiles[T]) arg() device.Arg { return device.Struct{p.tiles, p.slots, p.order, p.rank, p.needs} }
@@ -136,38 +145,66 @@ func (p *tiles[T]) packValues(reciprocals *device.Array[T]) {
 	})
 }
 
-// operands adds those of a substitution to others.
-func (p *tiles[T]) operands(unknowns *device.Array[T], others []device.Operand) []device.Operand {
-	return p.pattern(append(others, p.cue.In(), p.values.In(), p.reciprocals.In(), unknowns.Out(), p.tickets.Out())...)
+// A relay passes unknowns between the tiles of one launch; see substitute.cu. It is good for any
+// number of launches that all have that many vectors.
+type relay[T num.Number] struct {
+	vectors  int
+	unknowns *device.Array[T]
+	tickets  *device.Array[int32]
 }
 
-// roomFor returns unknowns with which one launch solves that many vectors, or as many as is reasonable.
-func (p *tiles[T]) roomFor(vectors int) *device.Array[T] {
-	return device.NewArray[T](p.Queue(), p.Rows*max(1, min(vectors, mostSlots/max(1, p.count*accel.BlockSize))), what)
+func (p *tiles[T]) newRelay(vectors int) (relay[T], error) {
+	q := p.Queue()
+	r := relay[T]{vectors, device.NewArray[T](q, 2*vectors*p.Rows, what), indices(q, 1)}
+	if err := device.Reserve(device.GPU, r.unknowns, r.tickets); err != nil {
+		return relay[T]{}, cmp.Or(err, r.close())
+	}
+	launch(q, device.NewKernel[T](p.source, "forget"), r.unknowns.Len(), []device.Operand{r.unknowns.Out(), r.tickets.InOut()}, device.Int(r.unknowns.Len()), r.unknowns)
+	return r, q.Err()
 }
 
-// substitution returns the GPU form of a solve.
-func (p *tiles[T]) substitution(x, b csr.Vectors[T], unknowns *device.Array[T]) func(*device.Launcher) error {
-	return func(g *device.Launcher) (err error) {
-		for first := 0; first < x.Count && p.Rows > 0 && err == nil; first += unknowns.Len() / p.Rows {
-			vectors := min(x.Count-first, unknowns.Len()/p.Rows)
-			err = g.Launch(device.NewKernel[T](p.source, "forget"), ceilDiv(vectors*p.Rows, 4), g.Gate(), device.Int(vectors*p.Rows), unknowns, p.tickets)
-			if err == nil {
-				err = g.LaunchBlocks(device.NewKernel[T](p.source, "substitute"), vectors*p.count, g.Gate(), p.triangle.arg(), p.a.Values, p.arg(), p.cue,
-					p.values, p.reciprocals, unknowns, p.tickets, device.Int(first), device.Int(vectors), x.Arg(), b.Arg())
+// relayFor returns a relay for as few launches of equal size as are reasonable. With wide levels it is empty.
+func (p *tiles[T]) relayFor(vectors int) (relay[T], error) {
+	if p.levels != nil {
+		return relay[T]{}, nil
+	}
+	return p.newRelay(ceilDiv(vectors, ceilDiv(vectors, max(1, mostSlots/max(1, p.count*accel.BlockSize)))))
+}
+
+func (r relay[T]) close() error { return device.Close(r.unknowns, r.tickets) }
+
+// complete gives a solve its GPU form.
+func (p *tiles[T]) complete(task *device.Task, x, b csr.Vectors[T], r relay[T]) {
+	task.Operands = p.pattern(append(task.Operands, p.values.In(), p.reciprocals.In())...)
+	if p.levels != nil {
+		task.GPU = func(g *device.Launcher) (err error) {
+			for c := range x.Count {
+				for l := 0; l+1 < len(p.levels) && err == nil; l++ {
+					err = g.LaunchBlocks(device.NewKernel[T](p.source, "substitute_level"), p.levels[l+1]-p.levels[l],
+						g.Gate(), p.arg(), p.values, p.reciprocals, device.Int(p.levels[l]), device.Int(c), x.Arg(), b.Arg())
+				}
 			}
+			return err
+		}
+		return
+	}
+	task.Operands = append(task.Operands, p.cue.In(), r.unknowns.InOut(), r.tickets.InOut())
+	task.GPU = func(g *device.Launcher) (err error) {
+		for first := 0; first < x.Count && err == nil; first += r.vectors {
+			err = g.LaunchBlocks(device.NewKernel[T](p.source, "substitute"), r.vectors*p.count, g.Gate(), p.triangle.arg(), p.a.Values, p.arg(), p.cue,
+				p.values, p.reciprocals, r.unknowns, r.tickets, device.Struct{device.Int(first), device.Int(r.vectors), device.Int(x.Count)}, x.Arg(), b.Arg())
 		}
 		return err
 	}
 }
 
 func (p *tiles[T]) arrays() []device.AnyArray {
-	return []device.AnyArray{p.tiles, p.slots, p.order, p.rank, p.needs, p.cue, p.tickets, p.values, p.reciprocals, p.unknowns}
+	return []device.AnyArray{p.tiles, p.slots, p.order, p.rank, p.needs, p.cue, p.values, p.reciprocals}
 }
 
 func (p *tiles[T]) close() error {
 	if p == nil {
 		return nil
 	}
-	return device.Close(p.arrays()...)
+	return cmp.Or(p.relay.close(), device.Close(p.arrays()...))
 }

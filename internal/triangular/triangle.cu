@@ -20,7 +20,7 @@ inline int highest_of(const Triangle& a, const volatile int* level, int split, i
 // if a row had to wait for the others of its warp, the lines of a grid would be done one by one.
 // summary receives the depth, and the entries in all and in the longest row.
 BLOCK_KERNEL find_levels(Triangle a, volatile int* level, int* summary) {
-  const i64 turn = i64(take_ticket(summary + 3)) * BLOCK + threadIdx.x;
+  const i64 turn = i64(take_ticket((u32*)summary + 3)) * BLOCK + threadIdx.x;
   const bool exists = turn < a.rows;
   const int i = exists ? a.in_turn(turn) : 0, split = a.split[i], length = exists ? a.length(i) : 0;
 

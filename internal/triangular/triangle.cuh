@@ -13,10 +13,10 @@ struct Triangle {
 };
 
 // take_ticket numbers the blocks in the order in which they start. A block that waits only for lower
-// numbers waits for blocks that are running or done.
-inline int take_ticket(int* tickets) {
+// numbers waits for blocks that are running or done. The count goes back to 0 after two launches.
+inline int take_ticket(u32* tickets) {
   __shared__ int ticket;
-  if (threadIdx.x == 0) ticket = atomicAdd(tickets, 1);
+  if (threadIdx.x == 0) ticket = atomicInc(tickets, 2 * gridDim.x - 1);
   __syncthreads();
   return ticket;
 }
