@@ -13,6 +13,9 @@ import (
 func cellsOf(text string) (rows []map[string]string) {
 	var columns []string
 	for line := range strings.Lines(text) {
+		if len(rows) > 0 && strings.HasPrefix(line, "#") {
+			break
+		}
 		if !strings.HasPrefix(line, "|") || strings.HasPrefix(line, "| -") {
 			continue
 		}

@@ -13,6 +13,11 @@ func hostSystems() []string {
 	return []string{"diffusion7:32", "diffusion7:100", "diffusion27:64", "elasticity:32", "triangles:500", "network:200", "convection7:100"}
 }
 
+func gpuSystems() []string {
+	return []string{"diffusion7:32", "diffusion7:64", "diffusion7:100", "diffusion7:200", "diffusion27:128", "elasticity:64",
+		"triangles:1000", "network:2000", "convection7:160"}
+}
+
 // methods returns the Krylov methods that suit a system.
 func (s system) methods() []string {
 	if s.Symmetric {
@@ -28,10 +33,7 @@ func jacobiConfig(method string) ksp.Config {
 }
 
 func jacobiTable(b *bench) error {
-	systems, err := b.load(b.names(hostSystems(), []string{
-		"diffusion7:32", "diffusion7:64", "diffusion7:100", "diffusion7:200", "diffusion27:128", "elasticity:64",
-		"triangles:1000", "network:2000", "convection7:160",
-	}))
+	systems, err := b.load(b.names(hostSystems(), gpuSystems()))
 	if err != nil {
 		return err
 	}

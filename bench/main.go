@@ -41,6 +41,7 @@ func tables() []benchmark {
 		{"triangular", "triangular solves against cuSPARSE, or a plain loop", triangularTable},
 		{"batch", "many small systems against cuBLAS's batched LU, or LAPACK", batchTable},
 		{"incomplete", "ilu, icc, sor and fsai against Jacobi and PETSc", incompleteTable},
+		{"auto", "the default solver against explicit choices", autoTable},
 		{"methods", "iterations of each method beside PETSc's", methodsTable},
 		{"many", "eight right-hand sides against eight solves", manyTable},
 		{"product", "the sparse product alone", productTable},

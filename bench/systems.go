@@ -12,8 +12,10 @@ import (
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/gallery"
+	"github.com/tandem-linalg/tandem/ksp"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/matio"
+	"github.com/tandem-linalg/tandem/pc"
 )
 
 // A system is a benchmark problem.
@@ -99,6 +101,23 @@ func (s system) matrix(q *device.Queue, config mat.Config) (*mat.Mat[float64], e
 	a := s.A
 	a.RowStart, a.ColIndex, a.Values = slices.Clone(a.RowStart), slices.Clone(a.ColIndex), slices.Clone(a.Values)
 	return mat.FromCSRWith(q, a, config)
+}
+
+// described is matrix with the nodes and rigid-body modes, if the solver may use them.
+func (s system) described(q *device.Queue, storage mat.Config, solver ksp.Config) (A *mat.Mat[float64], release func(), err error) {
+	multigrid := solver.PC.Type == pc.TypeGAMG || solver.PC.Type == pc.TypeAuto
+	if multigrid {
+		storage.BlockSize = s.BlockSize
+	}
+	if A, err = s.matrix(q, storage); err != nil || !multigrid || s.Coordinates == nil {
+		return A, func() { _ = A.Close() }, err
+	}
+	modes, err := mat.RigidBodyModes(A, s.BlockSize, s.Coordinates)
+	if err != nil {
+		return nil, nil, errors.Join(err, A.Close())
+	}
+	A.SetNearNullSpace(modes)
+	return A, func() { _, _ = modes.Close(), A.Close() }, nil
 }
 
 // misfit returns ‖y − Ax‖/‖y‖ by a plain loop, which shares nothing with the code that is timed.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/ksp"
-	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/pc"
 	"github.com/tandem-linalg/tandem/pc/amg"
 )
@@ -22,11 +21,15 @@ const (
 	warmUpIterations = 40  // enough to meet every kernel of GMRES(30)
 )
 
+// slack allows for two sums in different orders, which agree only up to rounding.
+const slack = 1.01
+
 // A measurement is the fastest run of some work. Times are in seconds.
 type measurement struct {
 	Setup, Solve float64
 	Iterations   int
 	Residual     float64 // relative, and recomputed
+	solver       string  // the method and the preconditioner that ran
 	copied       int64   // bytes, both ways, during the solve
 
 	// Multigrid's hierarchy and, for it and incomplete factors, the time of a set-up for new values.
@@ -45,14 +48,19 @@ func (b *bench) timed(work func() error) (float64, error) {
 }
 
 // timeSolver warms the process up, and then returns the fastest set-up and solve of s from nothing.
-func (b *bench) timeSolver(s system, config ksp.Config) (best measurement, err error) {
+func (b *bench) timeSolver(s system, config ksp.Config) (measurement, error) {
+	return b.timeSolverWithin(s, config, 0)
+}
+
+// timeSolverWithin does not repeat a run that has taken twice as long as a rival, unless that is 0.
+func (b *bench) timeSolverWithin(s system, config ksp.Config, rival float64) (best measurement, err error) {
 	brief := config
 	brief.MaxIterations = warmUpIterations
 	if _, _, err := b.solveOnce(s, brief); err != nil && !errors.Is(err, ksp.ErrNotConverged) {
 		return best, err
 	}
 	var x []float64
-	for run := 0; run < runs && best.total() < longRun; run++ {
+	for run := 0; run < runs && best.total() < longRun && (rival == 0 || best.total() < 2*rival); run++ {
 		var m measurement
 		if m, x, err = b.solveOnce(s, config); err != nil {
 			return best, err
@@ -61,8 +69,6 @@ func (b *bench) timeSolver(s system, config ksp.Config) (best measurement, err e
 			best = m
 		}
 	}
-	// Two sums in different orders agree only up to rounding.
-	const slack = 1.01
 	if best.Residual = s.misfit(s.B, x); !(best.Residual <= slack*config.RTol) {
 		return best, fmt.Errorf("the solver claims convergence at a relative residual of %.3g", best.Residual)
 	}
@@ -70,23 +76,11 @@ func (b *bench) timeSolver(s system, config ksp.Config) (best measurement, err e
 }
 
 func (b *bench) solveOnce(s system, config ksp.Config) (m measurement, solution []float64, err error) {
-	storage := b.storage()
-	if config.PC.Type == pc.TypeGAMG {
-		storage.BlockSize = s.BlockSize
-	}
-	A, err := s.matrix(b.queue, storage)
+	A, release, err := s.described(b.queue, b.storage(), config)
 	if err != nil {
 		return m, nil, err
 	}
-	defer A.Close()
-	if s.Coordinates != nil && config.PC.Type == pc.TypeGAMG {
-		modes, err := mat.RigidBodyModes(A, s.BlockSize, s.Coordinates)
-		if err != nil {
-			return m, nil, err
-		}
-		defer modes.Close()
-		A.SetNearNullSpace(modes)
-	}
+	defer release()
 	solver, err := ksp.NewWith(A, config)
 	if err != nil {
 		return m, nil, err
@@ -111,6 +105,7 @@ func (b *bench) solveOnce(s system, config ksp.Config) (m measurement, solution 
 	if m.copied = b.copied() - before; err != nil {
 		return m, nil, err
 	}
+	m.solver = solver.Type() + ", " + solver.PC().Type()
 	if m.levels = solver.PC().Multigrid(); len(m.levels.Levels) > 0 || config.PC.Type == pc.TypeILU || config.PC.Type == pc.TypeICC {
 		if err = A.Scale(1.5); err == nil {
 			m.refresh, err = b.timed(solver.SetUp)

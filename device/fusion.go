@@ -40,7 +40,7 @@ func (q *Queue) flush() {
 	if len(q.pending.Ops) == 0 {
 		return
 	}
-	s := step{side: q.pendingSide, gate: q.pending.Gate, pass: &q.pending, operands: q.operands[:0]}
+	s := step{side: q.pendingSide, gate: q.pending.Gate, passes: q.onlyPending, operands: q.operands[:0]}
 	for k := range q.pending.Ops {
 		s.event = cmp.Or(s.event, q.pending.Ops[k].Event)
 	}

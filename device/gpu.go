@@ -73,12 +73,18 @@ func (g *gpu) hostForms() bool { return g.shadow != nil && !g.shadow.RunsKernels
 
 func (g *gpu) maxBlocks() int { return blocksPerProcessor * g.Properties().Processors }
 
-func (g *gpu) launchPass(p *fuse.Pass, backwards bool) error {
-	if err := g.reserveWorkspace(); err != nil {
-		return err
+// launchPasses starts passes that are like each other, in as few kernels as hold them.
+func (g *gpu) launchPasses(passes []*fuse.Pass, backwards bool) error {
+	err := g.reserveWorkspace()
+	for len(passes) > 0 && err == nil {
+		passes = passes[g.written.Write(passes):]
+		err = g.launchWritten(backwards)
 	}
+	return err
+}
+
+func (g *gpu) launchWritten(backwards bool) error {
 	k := &g.written
-	k.Write(p)
 	function, ok := g.passes[k.Head][string(k.Body)]
 	if !ok {
 		var err error
@@ -95,8 +101,8 @@ func (g *gpu) launchPass(p *fuse.Pass, backwards bool) error {
 		k.Words[fuse.WordBackwards] = 1
 	}
 	// All blocks run at once, and each gets the same number of tiles or one fewer.
-	rounds := ceilDiv(k.Tiles, min(function.Resident, g.maxBlocks()))
-	g.launch = accel.Launch{Function: function, Blocks: ceilDiv(k.Tiles, rounds), Threads: accel.BlockSize, Early: true,
+	rounds := ceilDiv(k.Tiles, max(1, min(function.Resident, g.maxBlocks())/k.Groups))
+	g.launch = accel.Launch{Function: function, Blocks: k.Groups * ceilDiv(k.Tiles, rounds), Threads: accel.BlockSize, Early: true,
 		Params: append(g.launch.Params[:0], unsafe.Pointer(&k.Words[0]))}
 	return g.Launch(&g.launch)
 }

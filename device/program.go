@@ -67,16 +67,20 @@ func (q *Queue) mustNotRecord(event string) {
 	}
 }
 
+// add appends a copy of a step whose memory the queue will use again.
 func (p *Program) add(s step) {
-	s.operands = slices.Clone(s.operands)
-	if s.pass != nil {
-		s.pass = s.pass.Clone()
-		if s.pass.N > 0 {
-			s.backwards = p.sweeps%2 == 1
-			p.sweeps++
-		}
+	if s.operands = slices.Clone(s.operands); s.passes != nil {
+		s.passes = []*fuse.Pass{s.passes[0].Clone()}
 	}
-	capturable := s.side == GPU && s.gatesItself() && (s.pass != nil || s.task.Capturable)
+	p.append(s)
+}
+
+func (p *Program) append(s step) {
+	if s.passes != nil && s.passes[0].N > 0 {
+		s.backwards = p.sweeps%2 == 1
+		p.sweeps++
+	}
+	capturable := s.side == GPU && s.gatesItself() && (s.passes != nil || s.task.Capturable)
 	if n := len(p.stretches); n == 0 || p.stretches[n-1].capturable != capturable {
 		p.stretches = append(p.stretches, &stretch{capturable: capturable})
 	}

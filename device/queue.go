@@ -30,6 +30,7 @@ type Queue struct {
 	gpuErr error
 
 	pending     fuse.Pass
+	onlyPending []*fuse.Pass // lists it, without allocating
 	pendingSide Side
 	gate        *fuse.Gate
 	recording   *Program
@@ -66,10 +67,12 @@ func New(config Config) *Queue {
 		panic(fmt.Sprintf("device.New: block size %d is not a multiple of 32 up to 1024", config.Launch.BlockSize))
 	}
 	pool := par.New(config.Threads)
-	return &Queue{
+	q := &Queue{
 		config: config, log: log.New(config.Log), pool: pool, host: fuse.NewHost(pool),
 		wrapped: map[*storage]bool{}, locals: map[reflect.Type]any{},
 	}
+	q.onlyPending = []*fuse.Pass{&q.pending}
+	return q
 }
 
 // NewOn is [New] with another device in the GPU's place. Tandem's tests use it.

@@ -1,5 +1,7 @@
 package device
 
+import "errors"
+
 // Read lends f the current elements on the host. f must not change or keep them.
 func (a *Array[T]) Read(f func(values []T)) error { return a.hostScope(a.In(), "Read", f) }
 
@@ -54,6 +56,9 @@ func (o Operand) open(side Side, event string) error {
 	}
 	s.notice()
 	if err := s.transition(side, o.mode, event); err != nil {
+		if errors.Is(err, ErrDevice) { // a copy that fails is work that fails
+			q.Fail(err)
+		}
 		return err
 	}
 	*o.openScopes()++

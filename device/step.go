@@ -38,14 +38,14 @@ func (a *Array[T]) Out() Operand { return newOperand(a.Span(), write) }
 // InOut declares that work reads and changes the array.
 func (a *Array[T]) InOut() Operand { return newOperand(a.Span(), read|write) }
 
-// A step is a unit of work: a pass, a task or a call.
+// A step is a unit of work: passes, a task or a call.
 type step struct {
 	event    string
 	side     Side
 	gate     *fuse.Gate
 	operands []Operand
 
-	pass      *fuse.Pass
+	passes    []*fuse.Pass // several, if it stands for a step of each system of a [Lockstep]
 	backwards bool
 	task      *Task
 	call      func() error
@@ -120,7 +120,7 @@ func (s *step) gatesItself() bool {
 		return true
 	case s.side == CPU:
 		return false
-	case s.pass != nil:
+	case s.passes != nil:
 		return true
 	}
 	// A task may ignore the gate, which does no harm unless it writes what the gate keeps.
@@ -154,8 +154,8 @@ func (q *Queue) perform(s *step) error {
 		return q.performHostForm(s, false)
 	case q.gpu.hostForms() || q.gpu.shadow != nil && s.task != nil && s.task.UsesLibrary:
 		return q.performOnShadow(*s)
-	case s.pass != nil:
-		return q.gpu.launchPass(s.pass, s.backwards)
+	case s.passes != nil:
+		return q.gpu.launchPasses(s.passes, s.backwards)
 	}
 	return q.launchTask(s.task, s.gate)
 }
@@ -170,10 +170,10 @@ func (q *Queue) performOnShadow(s step) error {
 }
 
 func (q *Queue) performHostForm(s *step, onDevice bool) error {
-	if s.pass == nil {
+	if s.passes == nil {
 		return s.task.Host(Host{q, onDevice})
 	}
-	q.host.Run(s.pass, onDevice)
+	q.host.Run(s.passes, onDevice)
 	return nil
 }
 
@@ -186,19 +186,19 @@ func (q *Queue) performTimed(s *step) (err error) {
 		err = q.perform(s)
 		elapsed = time.Since(start)
 	}
-	if s.pass == nil {
+	if s.passes == nil {
 		q.log.Record(s.event, log.Work{Device: s.side == GPU, Time: elapsed, Flops: int64(s.task.Flops), Bytes: int64(s.task.traffic())})
 		return err
 	}
 	// The operations of a pass share its time in proportion to the bytes that each adds.
-	total := 0
-	for k, bytes := range s.pass.Traffic {
-		if s.pass.Ops[k].Event != "" {
-			total += bytes
+	total, pass := 0, s.passes[0]
+	for k, bytes := range pass.Traffic {
+		if pass.Ops[k].Event != "" {
+			total += bytes * len(s.passes)
 		}
 	}
-	for k, bytes := range s.pass.Traffic {
-		if op := &s.pass.Ops[k]; op.Event != "" {
+	for k, bytes := range pass.Traffic {
+		for op, system := &pass.Ops[k], 0; op.Event != "" && system < len(s.passes); system++ {
 			share := time.Duration(float64(elapsed) * float64(bytes) / float64(max(1, total)))
 			q.log.Record(op.Event, log.Work{Device: s.side == GPU, Time: share, Flops: int64(op.Flops()), Bytes: int64(bytes)})
 		}

@@ -26,6 +26,7 @@ type auto[T vec.Number] struct {
 	at      int
 	seen    sight[T]
 	version uint64 // of the matrix, when the ladder was made
+	dated   bool   // the values have changed since
 	// What a method and a factorization have since found.
 	indefinite bool
 	singular   error
@@ -90,7 +91,8 @@ func (a *auto[T]) ready() error {
 		return err
 	}
 	now := a.look()
-	if a.ladder != nil && now == a.seen {
+	if a.dated = a.ladder != nil && now == a.seen; a.dated {
+		a.dated = now.source.StoresEntries() && now.source.Version() != a.version
 		return nil
 	}
 	a.ladder = nil
@@ -146,7 +148,7 @@ func (a *auto[T]) impatience(p *patience) func(history []float64) bool {
 // leave notes why the rung has failed, and moves to the next, if there is one.
 func (a *auto[T]) leave(why string) (ok bool, err error) {
 	line := fmt.Sprintf("left %s: %s", a.choice(), why)
-	if a.seen.source.Version() != a.version { // the ladder was made for other values
+	if a.dated {
 		a.ladder = nil
 		err = a.ready()
 		ok = err == nil
@@ -244,7 +246,7 @@ func (a *auto[T]) solve(x *vec.Vec[T], attempt func() (Result, error)) (Result, 
 		result, failure := attempt()
 		result.Choice = a.choice()
 		now := outcome{result, failure}
-		if a.noteSingular(failure); a.isLeastSquaresOfSingular(result) {
+		if a.noteSingular(failure); a.isLeastSquaresOfSingular(result, x) {
 			result.Reason = Inconsistent
 			return result, fault.Trace(&Error{result, a.singular})
 		}
@@ -283,10 +285,20 @@ func (a *auto[T]) solve(x *vec.Vec[T], attempt func() (Result, error)) (Result, 
 	}
 }
 
+// mayMoveOn reports whether another rung might succeed where an attempt has ended so.
+func (a *auto[T]) mayMoveOn(result Result) bool {
+	return a != nil && !result.Reason.asAsked() && result.Reason != Cancelled && result.Iterations < a.asked.MaxIterations
+}
+
 // isLeastSquaresOfSingular reports whether QR has left a residual that no x can lower.
-func (a *auto[T]) isLeastSquaresOfSingular(result Result) bool {
-	return a.singular != nil && a.pc.Type() == pc.TypeQR && result.Reason == Stalled && result.Norm != NormNormal &&
-		result.RelativeResidual > math.Sqrt(num.KindOf[T]().Epsilon())
+// The rank of a matrix whose singular values have no gap is a guess, and a wrong one gives a huge x.
+func (a *auto[T]) isLeastSquaresOfSingular(result Result, x *vec.Vec[T]) bool {
+	if a.singular == nil || a.pc.Type() != pc.TypeQR || result.Reason != Stalled || result.Norm == NormNormal {
+		return false
+	}
+	length, err := x.Norm(vec.Two)
+	epsilon := num.KindOf[T]().Epsilon()
+	return err == nil && result.RelativeResidual > math.Sqrt(epsilon) && result.Residual > 100*epsilon*a.size*length
 }
 
 func improvesOn(now, best outcome) bool {
@@ -310,7 +322,7 @@ func (a *auto[T]) moveOn(last outcome, x *vec.Vec[T]) (ok bool, err error) {
 		return false, nil
 	case a.gaveUp:
 		why = fmt.Sprintf("too slow, at a relative residual of %.2g after %d iterations", last.RelativeResidual, last.Iterations)
-	case last.Reason == Inconsistent, last.Reason == Stalled && a.pc.Type() == pc.TypeQR && last.Norm != NormNormal:
+	case last.Reason == Inconsistent:
 		return false, nil
 	case last.Reason == Stalled:
 		if floor, err := a.isAtRounding(last.Result, x); err != nil || floor && !a.ladder[a.at].patience.hasCheapFactors() {

@@ -73,7 +73,13 @@ type system[T vec.Number] struct {
 	solver *ksp.Solver[T]
 }
 
+// newSystem has gmres and jacobi, unless the flags name others.
 func newSystem[T vec.Number](t testing.TB, q *device.Queue, target conform.Target, a sparse.CSR[T], rhs []T, flags string) *system[T] {
+	t.Helper()
+	return newAutoSystem(t, q, target, a, rhs, "-ksp_type gmres -pc_type jacobi "+flags)
+}
+
+func newAutoSystem[T vec.Number](t testing.TB, q *device.Queue, target conform.Target, a sparse.CSR[T], rhs []T, flags string) *system[T] {
 	t.Helper()
 	db := conform.Get(options.ParseString(flags))(t)
 	db.SetDefault("mat_type", target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE))
@@ -135,7 +141,7 @@ const (
 	lopsided      trait = 1 << iota // M is not Hermitian
 	varying                         // M is not linear
 	needsSymmetry                   // it is only for Hermitian matrices
-	noAdjoint                       // what stands in for M⁻ᴴ is not that exactly
+	cubic                           // its set-up is for the host, and takes long on all but the least mesh
 )
 
 func preconditioners() []preconditioner {
@@ -148,30 +154,46 @@ func preconditioners() []preconditioner {
 		{"ilu", 0},
 		{"icc", needsSymmetry},
 		{"fsai", needsSymmetry},
-		{"gamg -pc_gamg_coarse_eq_limit 20", noAdjoint},
+		{"gamg -pc_gamg_coarse_eq_limit 20", 0},
 		{"lu", 0},
 		{"cholesky", needsSymmetry},
 		{"qr", 0},
+		{"svd", cubic},
+		{"bjacobi -pc_bjacobi_blocks 3", 0},
+		{"asm -pc_asm_blocks 3", lopsided},
+		{"asm -pc_asm_blocks 3 -pc_asm_type basic", 0},
+		{"composite -pc_composite_pcs jacobi,sor", 0},
+		{"fieldsplit -pc_fieldsplit_block_size 2", lopsided},
+		{"fieldsplit -pc_fieldsplit_block_size 2 -pc_fieldsplit_type additive", 0},
+		{"fieldsplit -pc_fieldsplit_block_size 2 -pc_fieldsplit_type schur", varying | lopsided},
 		{"ksp -ksp_ksp_type gmres -ksp_pc_type jacobi -ksp_ksp_rtol 0.05", varying | lopsided},
 	}
 }
 
 // suits reports whether the pair is mathematically valid.
-func (p preconditioner) suits(m method) bool {
+func (p preconditioner) suits(m method, target conform.Target) bool {
+	if p.traits&cubic != 0 && target != conform.Host {
+		return false
+	}
 	flexible := m.name == ksp.TypeFCG || m.name == ksp.TypeFGMRES || m.name == ksp.TypeGCR
-	switch {
-	case p.traits&varying != 0:
+	if p.traits&varying != 0 {
 		return flexible
-	case m.name == ksp.TypeBiCG:
-		return p.traits&noAdjoint == 0
 	}
 	return p.traits&lopsided == 0 || m.needs == anySquare
 }
 
-// openLeniently returns a queue on which sparse factors may fall back to the host.
+// problemForPair returns a system that suits both, on a mesh of at most that size.
+func problemForPair[T vec.Number](t testing.TB, m method, p preconditioner, size int) (sparse.CSR[T], []T) {
+	if p.traits&cubic != 0 {
+		size = 2
+	}
+	return problemFor[T](t, m, size, p.traits&needsSymmetry != 0)
+}
+
+// openLeniently returns a queue on which sparse factors may fall back to the host, as the shadow device needs.
 func openLeniently(t *testing.T, target conform.Target) *device.Queue {
 	config := conform.Config()
-	config.Strict = false
+	config.Strict = target != conform.Shadow
 	return target.OpenWith(t, config)
 }
 
@@ -236,7 +258,7 @@ func testMethods[T vec.Number](t *testing.T, target conform.Target) {
 	q, all := openLeniently(t, target), preconditioners()
 	for i, m := range methods() {
 		for j, p := range all {
-			if !p.suits(m) || thinned(target) && j != 0 && j != 1+i%(len(all)-1) {
+			if !p.suits(m, target) || thinned(target) && j != 0 && j != 1+i%(len(all)-1) {
 				continue
 			}
 			ways := []string{"", "-ksp_eager"}
@@ -247,7 +269,7 @@ func testMethods[T vec.Number](t *testing.T, target conform.Target) {
 				ways = append(ways, "-mat_cusparse_mult_storage_format csr")
 			}
 			t.Run(m.name+"/"+p.flags, func(t *testing.T) {
-				a, b := problemFor[T](t, m, meshSize(target), p.traits&needsSymmetry != 0)
+				a, b := problemForPair[T](t, m, p, meshSize(target))
 				eachWay(t, m, "-pc_type "+p.flags, ways, func(flags string) *system[T] { return newSystem(t, q, target, a, b, flags) })
 			})
 		}

@@ -2,6 +2,7 @@ package ksp
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -37,6 +38,7 @@ type driver[T vec.Number] struct {
 	reference, tolerance float64
 
 	next      start
+	aim       float64 // the goal, when the run began
 	runs      int
 	running   bool
 	estimate  float64 // of the level, by the method
@@ -46,8 +48,35 @@ type driver[T vec.Number] struct {
 	margin    float64 // by which it aims below the tolerance
 }
 
-// solve fills in d.result, or returns an error that is not about convergence.
-func (d *driver[T]) solve() error {
+// drive takes a solve on each of a crew's runners to its end. It fills in their results, or returns an
+// error that is not about convergence.
+func drive[T vec.Number](ctx context.Context, c *crew[T], drivers []driver[T]) (err error) {
+	unsolved := func(f func(*driver[T]) error) (some bool) {
+		for k := 0; k < len(drivers) && err == nil; k++ {
+			if d := &drivers[k]; d.result.Reason == 0 {
+				some, err = true, f(d)
+			}
+		}
+		return some && err == nil
+	}
+	unsolved((*driver[T]).start)
+	for unsolved((*driver[T]).beginRun) {
+		for k := range drivers {
+			if drivers[k].result.Reason != 0 {
+				drivers[k].runner.rest()
+			}
+		}
+		err = c.advance(ctx)
+		unsolved((*driver[T]).endRun)
+	}
+	for k := 0; k < len(drivers) && err == nil; k++ {
+		err = drivers[k].end()
+	}
+	return err
+}
+
+// start passes the first verdict.
+func (d *driver[T]) start() error {
 	if err := d.begin(); err != nil {
 		return err
 	}
@@ -56,17 +85,8 @@ func (d *driver[T]) solve() error {
 	if d.plan.plain() {
 		first = d.result.Residual
 	}
-	for d.result.Reason = d.verdict(d.observe(first)); d.result.Reason == 0; {
-		failure, err := d.improve()
-		if err != nil {
-			return err
-		}
-		if failure != 0 && d.ctx.Err() != nil {
-			failure = Cancelled // a nested solve that was cut short can look like a breakdown
-		}
-		d.result.Reason = d.verdict(failure)
-	}
-	return d.end()
+	d.result.Reason = d.verdict(d.observe(first))
+	return nil
 }
 
 // begin checks the input, and readies the first run.
@@ -185,12 +205,30 @@ func (d *driver[T]) obstacle(failure Reason) Reason {
 	return 0
 }
 
-// improve does one run and adds its correction to x. It returns why the solve must end, or 0.
+func (d *driver[T]) beginRun() error {
+	d.aim = d.goal()
+	target := max(d.aim*d.margin, d.reduction*d.level)
+	d.running, d.runner.watched = true, d.giveUp != nil
+	return d.runner.begin(bounds{d.next, d.level, target, d.ceiling, d.config.MaxIterations - d.result.Iterations, d.runs}, d)
+}
+
+// endRun passes the verdict after a run.
+func (d *driver[T]) endRun() error {
+	failure, err := d.improve()
+	if err != nil {
+		return err
+	}
+	if failure != 0 && d.ctx.Err() != nil {
+		failure = Cancelled // a nested solve that was cut short can look like a breakdown
+	}
+	d.result.Reason = d.verdict(failure)
+	return nil
+}
+
+// improve adds the run's correction to x. It returns why the solve must end, or 0.
 func (d *driver[T]) improve() (Reason, error) {
-	r, goal := d.runner, d.goal()
-	target := max(goal*d.margin, d.reduction*d.level)
-	d.running, r.watched = true, d.giveUp != nil
-	ended, steps, err := r.run(d.ctx, bounds{d.next, d.level, target, d.ceiling, d.config.MaxIterations - d.result.Iterations, d.runs}, d.observe)
+	r := d.runner
+	ended, steps, err := r.now.ended, r.now.taken, r.finish()
 	d.running = false
 	d.runs++
 	if d.result.Iterations += steps; err == nil {
@@ -216,7 +254,7 @@ func (d *driver[T]) improve() (Reason, error) {
 	if err := d.prime(); err != nil {
 		return 0, err
 	}
-	return d.judge(ended, steps, target, goal), nil
+	return d.judge(ended, steps, r.now.target, d.aim), nil
 }
 
 // accept makes X the new iterate and leaves its residual in R, unless one of them is not finite.

@@ -30,7 +30,7 @@ func (s *Solver[T]) iterate(x, b *vec.Vec[T], fromZero bool) error {
 		next, primeErr := r.prime(length)
 		norm := next.norm * next.scale
 		if first = cmp.Or(first, norm); runs == 0 {
-			s.note(norm)
+			s.observe(norm)
 		}
 		target := num.KindOf[T]().Epsilon() * first
 		if s.plan.norm != NormNone {
@@ -39,11 +39,13 @@ func (s *Solver[T]) iterate(x, b *vec.Vec[T], fromZero bool) error {
 		if err = cmp.Or(err, primeErr); err != nil || norm <= target || left == 0 {
 			return err
 		}
-		var steps int
-		ended, steps, err = r.run(s.context(), bounds{next, norm, target, s.config.DivTol * first, left, runs}, s.note)
-		if left -= steps; err != nil {
+		if err = r.begin(bounds{next, norm, target, s.config.DivTol * first, left, runs}, s); err == nil {
+			err = r.alone.advance(s.context())
+		}
+		if err = cmp.Or(err, r.finish()); err != nil {
 			return err
 		}
+		ended, left = r.now.ended, left-r.now.taken
 		x.AXPY(r.scale, r.X)
 	}
 	return nil

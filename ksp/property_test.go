@@ -3,8 +3,11 @@ package ksp_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
+
+	gonum "gonum.org/v1/gonum/mat"
 
 	"github.com/tandem-linalg/tandem/internal/conform"
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -32,6 +35,7 @@ func TestEveryMethodTellsTheTruthOnAnyMatrix(t *testing.T) {
 		}
 		a := conform.FromDense(rows...)
 		b[0] = 1
+		singular := math.Abs(gonum.Det(gonum.NewDense(n, n, slices.Concat(rows...)))) < 0.5 // then a method may overflow along the null space
 		for _, m := range methods() {
 			flags := fmt.Sprintf("-ksp_max_it 100 -ksp_type %s -pc_type %s", m.name, []string{"none", "jacobi"}[trial%2])
 			s := newSystem(t, q, conform.Host, a, b, flags)
@@ -42,7 +46,7 @@ func TestEveryMethodTellsTheTruthOnAnyMatrix(t *testing.T) {
 				residual = length(adjointTimes(a, s.residual())) / max(1, length(adjointTimes(a, conform.Widen(b))))
 			}
 			switch {
-			case slices.ContainsFunc(x, func(v float64) bool { return !num.IsFinite(v) }), result.Reason == ksp.NotFinite,
+			case slices.ContainsFunc(x, func(v float64) bool { return !num.IsFinite(v) }), result.Reason == ksp.NotFinite && !singular,
 				err == nil && residual > 1.01e-8, err != nil && (m.needs == anyShape || !errors.Is(err, ksp.ErrNotConverged)):
 				t.Errorf("%s on %v, b = %v: %v (%v), with x = %v and a residual of %g", flags, rows, b, result, err, x, residual)
 			}

@@ -1,26 +1,11 @@
 package ksp
 
 import (
-	"context"
+	"cmp"
 	"math"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/vec"
-)
-
-// stepsPerProgram is how many short steps are recorded together. The end of one then fuses with the
-// start of the next, and they share a graph's launch. A step of longStep launches goes alone, since
-// capturing many would take longer than a solve of few iterations.
-const (
-	stepsPerProgram = 4
-	longStep        = 12
-)
-
-// A runner's programs.
-const (
-	programStart = iota
-	programForm  // after a whole cycle
-	programSteps // and, for a periodic method, as many more as cover its cycle
 )
 
 // A runner drives a method through one run at a time.
@@ -31,11 +16,26 @@ type runner[T vec.Number] struct {
 	cyclic   Cyclic // the method, if it is one
 	stepwise bool   // look at every iteration before giving the next
 	watched  bool   // look at least whenever the steps have doubled
-	group    int    // steps in a program, once known
-	programs []*device.Program
-	norms    [historyLength]float64
+
+	alone           *crew[T]
+	starts, forming *device.Program
+	now             run
+	norms           [historyLength]float64
 
 	iterate, residual *vec.Vec[T] // see showTrueResidual
+}
+
+// An observer gets the norm of each step. If it returns a reason, the run ends with that: at once if the
+// runner is stepwise, and otherwise after the steps that were already given.
+type observer interface{ observe(norm float64) Reason }
+
+// A run is the iterations from one true residual to the next.
+type run struct {
+	bounds
+	observer
+	ended Reason
+	taken int
+	norm  float64 // the latest
 }
 
 // bounds are where a run starts and what ends it.
@@ -56,14 +56,13 @@ func newRunner[T vec.Number](f *Frame[T], method Method, stepwise bool) *runner[
 		r.period = periodic.Period()
 	}
 	r.cyclic, _ = method.(Cyclic)
-	r.programs = make([]*device.Program, programSteps+max(1, r.period))
+	r.alone = newCrew(r)
 	return r
 }
 
-// run iterates on R, as prime left it, until the gate closes, and leaves the correction in X, divided
-// by the scale. It hands note the norm of each step. If that returns a reason, the run ends with it:
-// at once if the runner is stepwise, and otherwise after the steps that were already given.
-func (r *runner[T]) run(ctx context.Context, b bounds, note func(norm float64) Reason) (ended Reason, steps int, err error) {
+// begin starts a run on R, as prime left it. A crew then takes its steps.
+func (r *runner[T]) begin(b bounds, o observer) error {
+	r.now = run{bounds: b, observer: o, norm: b.first}
 	unit := b.first / b.norm
 	if err := r.state.Overwrite(func(state []complex128) {
 		clear(state)
@@ -74,45 +73,53 @@ func (r *runner[T]) run(ctx context.Context, b bounds, note func(norm float64) R
 			state[slot] = complex(value, 0)
 		}
 	}); err != nil {
-		return 0, 0, err
+		return err
 	}
-	r.play(programStart, func() {
+	r.play(&r.starts, func() {
 		if r.plan.plain() {
 			r.R.Scale(r.scale.Inverse())
 		}
 		r.X.Zero()
 		r.method.Start()
 	})
+	return nil
+}
 
-	norm := b.first
-	for given := 0; ended == 0 && err == nil; {
-		if ctx.Err() != nil {
-			ended = Cancelled
-			break
+// look waits for the steps that have been given, and takes note of them.
+func (r *runner[T]) look() error {
+	now := &r.now
+	done, unit := now.taken, now.first/now.start.norm
+	err := r.state.Read(func(state []complex128) {
+		for now.ended = Reason(real(state[slotReason])); done < int(real(state[slotIterations])); done++ {
+			r.norms[done%historyLength] = unit * real(state[slotHistory+done%historyLength])
 		}
-		for until := given + r.burst(b, steps, norm); given < until; {
-			given += r.give(given)
-		}
-		done := steps
-		err = r.state.Read(func(state []complex128) {
-			for ended = Reason(real(state[slotReason])); done < int(real(state[slotIterations])); done++ {
-				r.norms[done%historyLength] = unit * real(state[slotHistory+done%historyLength])
-			}
-		})
-		for ; steps < done; steps++ {
-			norm = r.norms[steps%historyLength]
-			if reason := note(norm); reason != 0 && (ended == 0 || ended == restart || r.stepwise) {
-				ended = reason
-			}
+	})
+	open := now.ended == 0
+	for ; now.taken < done; now.taken++ {
+		now.norm = r.norms[now.taken%historyLength]
+		if reason := now.observe(now.norm); reason != 0 && (now.ended == 0 || now.ended == restart || r.stepwise) {
+			now.ended = reason
 		}
 	}
-	if err == nil {
-		err = r.form(steps)
+	if open && now.ended != 0 {
+		r.rest()
 	}
+	return err
+}
+
+// rest closes the gate, so that the steps of the crew leave this system alone.
+func (r *runner[T]) rest() {
+	r.now.ended = cmp.Or(r.now.ended, reachedTarget)
+	r.state.At(slotReason).Set(vec.Real[T](float64(r.now.ended)))
+}
+
+// finish leaves the correction of a run that has ended in X, divided by the scale.
+func (r *runner[T]) finish() error {
+	err := r.form(r.now.taken)
 	if method, ok := r.method.(learner); ok && err == nil {
 		method.learn()
 	}
-	return ended, steps, err
+	return err
 }
 
 // form makes X the correction after that many steps, which must be all that have run.
@@ -122,7 +129,7 @@ func (r *runner[T]) form(steps int) error {
 	}
 	useful, err := r.cyclic.Finish(steps)
 	if err == nil && useful == r.period {
-		r.play(programForm, func() { r.cyclic.Form(useful) })
+		r.play(&r.forming, func() { r.cyclic.Form(useful) })
 	} else if err == nil {
 		r.cyclic.Form(useful)
 	}
@@ -132,7 +139,8 @@ func (r *runner[T]) form(steps int) error {
 // burst returns how many steps to give before looking at the gate again. On the GPU each look
 // leaves it idle for as long as several steps that the gate skips, so this aims at the end of the
 // run, as the rate so far predicts it.
-func (r *runner[T]) burst(b bounds, steps int, norm float64) int {
+func (r *runner[T]) burst() int {
+	b, steps, norm := r.now.bounds, r.now.taken, r.now.norm
 	if r.X.Side() == device.CPU || r.Config.Monitor || r.stepwise || steps == 0 {
 		return 1
 	}
@@ -149,32 +157,16 @@ func (r *runner[T]) burst(b bounds, steps int, norm float64) int {
 	return max(1, int(left))
 }
 
-// give hands the queue the steps from first on, and returns how many it gave.
-func (r *runner[T]) give(first int) int {
-	if r.group == 0 {
-		if r.group = 1; !r.stepwise && r.A.Queue().Record(func() { r.steps(0, 1) }).Len() < longStep {
-			r.group = stepsPerProgram
-		}
-	}
-	count, index := r.group, programSteps
-	if r.period > 0 {
-		first %= r.period
-		count, index = min(count, r.period-first), programSteps+first/r.group
-	}
-	r.play(index, func() { r.steps(first, count) })
-	return count
-}
-
-// play gives the queue the work of one program, which it records the first time.
-func (r *runner[T]) play(index int, work func()) {
+// play gives the queue the work of a program, which it records the first time.
+func (r *runner[T]) play(program **device.Program, work func()) {
 	if r.Config.Eager {
 		work()
 		return
 	}
-	if r.programs[index] == nil {
-		r.programs[index] = r.A.Queue().Record(work)
+	if *program == nil {
+		*program = r.A.Queue().Record(work)
 	}
-	r.programs[index].Run()
+	(*program).Run()
 }
 
 func (r *runner[T]) steps(first, count int) {
@@ -191,18 +183,22 @@ func (r *runner[T]) steps(first, count int) {
 }
 
 func (r *runner[T]) dropStalePrograms() {
-	for k, program := range r.programs {
-		if program != nil && program.Stale() {
-			program.Close()
-			r.programs[k] = nil
-		}
+	dropIfStale(&r.starts)
+	dropIfStale(&r.forming)
+	r.alone.dropStalePrograms()
+}
+
+func dropIfStale(program **device.Program) {
+	if *program != nil && (*program).Stale() {
+		(*program).Close()
+		*program = nil
 	}
 }
 
 func (r *runner[T]) close() {
-	for _, program := range r.programs {
-		program.Close()
-	}
+	r.starts.Close()
+	r.forming.Close()
+	r.alone.close()
 	if r.left != nil {
 		_ = r.A.Close()
 	}

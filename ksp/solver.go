@@ -29,6 +29,7 @@ type Solver[T vec.Number] struct {
 	normal    *normalMatrix[T] // what pc is for, in a least-squares method
 	runner    *runner[T]       // nil until set up
 	adjoint   *Solver[T]       // made by the first transposed solve
+	helpers   helpers[T]       // made by the first solve with many right-hand sides
 
 	// state is that of the matrix, the preconditioner and the queue, when last set up.
 	state state
@@ -45,6 +46,7 @@ type Solver[T vec.Number] struct {
 	ctx      context.Context // of the solve in progress, which nested solvers share
 	outer    *Solver[T]
 	forward  *Solver[T] // whose adjoint this is
+	helped   *Solver[T] // whose helper this is
 	history  []float64
 	closed   bool
 }
@@ -183,7 +185,9 @@ func (s *Solver[T]) setUpRunner() error {
 		return nil
 	}
 	defer s.runner.dropStalePrograms() // what follows may rebuild the adjoints
-	if s.state = now; s.outer == nil {
+	if s.state = now; s.helped != nil {
+		s.size, s.null, s.unreachable = s.helped.size, s.helped.null, s.helped.unreachable
+	} else if s.outer == nil {
 		if err := cmp.Or(s.survey(), s.earlier.reset(s.runner.Frame, s.matrix)); err != nil {
 			return err
 		}
@@ -242,17 +246,22 @@ func (s *Solver[T]) attempt(ctx context.Context, x, b *vec.Vec[T]) (Result, erro
 		return Result{}, err
 	}
 	defer s.queue.Begin("KSPSolve").End()
-	d := driver[T]{Solver: s, x: x, b: b, result: Result{Iterations: s.resumed.iterations}}
-	if err := d.solve(); err != nil {
-		return Result{Iterations: d.result.Iterations}, err
+	drivers := []driver[T]{{Solver: s, x: x, b: b, result: Result{Iterations: s.resumed.iterations}}}
+	if err := drive(ctx, s.runner.alone, drivers); err != nil {
+		return Result{Iterations: drivers[0].result.Iterations}, err
 	}
-	switch reason := d.result.Reason; {
-	case reason.asAsked():
-		return d.result, nil
-	case reason == Cancelled:
-		return d.result, fault.Trace(&Error{d.result, errors.Join(ctx.Err(), context.Cause(ctx))})
+	return drivers[0].result, failureOf(ctx, drivers[0].result)
+}
+
+// failureOf returns the error of a solve that has run, or nil.
+func failureOf(ctx context.Context, result Result) error {
+	switch {
+	case result.Reason.asAsked():
+		return nil
+	case result.Reason == Cancelled:
+		return fault.Trace(&Error{result, errors.Join(ctx.Err(), context.Cause(ctx))})
 	}
-	return d.result, fault.Trace(&Error{Result: d.result})
+	return fault.Trace(&Error{Result: result})
 }
 
 func errClosed() error { return fault.Errorf("%w: the solver is closed", device.ErrClosed) }
@@ -287,6 +296,7 @@ func (s *Solver[T]) startsFromX() bool {
 }
 
 func (s *Solver[T]) dropRunner() {
+	s.helpers.close()
 	if s.runner != nil {
 		s.runner.close()
 		s.runner, s.earlier = nil, fischer[T]{}

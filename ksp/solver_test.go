@@ -130,7 +130,7 @@ func testFaults(t *testing.T, flags string) {
 func TestCancellation(t *testing.T) {
 	conform.Each(t, func(t *testing.T, target conform.Target) {
 		a, b := problem[float64](t, "diffusion7:6")
-		s := newSystem(t, target.Open(t), target, a, b, "-ksp_type cg")
+		s := newSystem(t, target.Open(t), target, a, b, "-ksp_type cg -pc_type shell")
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		s.solver.PC().SetShell(pc.Shell[float64]{Apply: func(z, r *vec.Vec[float64]) error {
@@ -232,7 +232,7 @@ func TestOptionsAreChecked(t *testing.T) {
 	}
 
 	A := conform.Get(mat.NewBuilder[float64](q, 2, 3).Assemble(nil))(t)
-	_, err = ksp.New(A, nil)
+	_, err = ksp.New(A, conform.Get(options.ParseString("-ksp_type gmres"))(t))
 	conform.Fails(t, err, ksp.ErrNotSquare, "2 × 3")
 	_, err = ksp.NewWith(A, ksp.Config{Type: ksp.TypeCG})
 	conform.Fails(t, err, ksp.ErrConfig, "Defaults")
@@ -242,7 +242,7 @@ func TestMonitorReasonAndView(t *testing.T) {
 	q, output := conform.Host.Open(t), new(bytes.Buffer)
 	a, b := symmetric()
 	s := newSystem(t, q, conform.Host, a, b, "")
-	config := conform.Get(ksp.Configure[float64](q, conform.Get(options.ParseString("-ksp_monitor -ksp_converged_reason -ksp_view"))(t)))(t)
+	config := conform.Get(ksp.Configure[float64](q, conform.Get(options.ParseString("-ksp_type gmres -pc_type jacobi -ksp_monitor -ksp_converged_reason -ksp_view"))(t)))(t)
 	config.Output = output
 	s.solver = conform.Get(ksp.NewWith(s.A, config))(t)
 	s.mustSolve(1e-8)

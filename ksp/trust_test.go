@@ -35,7 +35,7 @@ func exactResidual(a sparse.CSR[float64], x, b row) (residual float64) {
 func TestRoundingNeverHidesTheResidual(t *testing.T) {
 	t.Parallel()
 	conform.Each(t, func(t *testing.T, target conform.Target) {
-		q, r, trials := target.Open(t), conform.Rand(1), 150
+		q, r, trials := openLeniently(t, target), conform.Rand(1), 150
 		if target != conform.Host {
 			trials = 6
 		}
@@ -47,10 +47,10 @@ func TestRoundingNeverHidesTheResidual(t *testing.T) {
 		for _, a := range systems {
 			b := row{3, 1, 1}[3-a.Rows:]
 			for _, flags := range []string{
-				"-ksp_type cg", "-ksp_type gmres", "-ksp_type bcgs", "-mat_type shell", "-mat_type shell -ksp_type cg",
+				"", "-ksp_type cg -pc_type jacobi", "-ksp_type gmres -pc_type jacobi", "-ksp_type bcgs -pc_type jacobi", "-mat_type shell", "-mat_type shell -ksp_type cg",
 				"-ksp_type preonly -pc_type lu -mat_type " + target.Pick(mat.TypeDense, mat.TypeDenseCUDA),
 			} {
-				s := newSystem(t, q, target, a, b, "-ksp_max_it 60 "+flags)
+				s := newAutoSystem(t, q, target, a, b, "-ksp_max_it 60 "+flags)
 				result, err := s.solve()
 				if residual := exactResidual(a, s.solution(), b); err == nil && residual > 1.01e-8 || err != nil && !errors.Is(err, ksp.ErrNotConverged) {
 					t.Errorf("%s on %v: %v (%v), but the residual is %g", flags, a.Values, result, err, residual)
@@ -111,7 +111,7 @@ func TestWrongNullSpaceIsRefused(t *testing.T) {
 func TestNewPreconditionerGivesANewInterval(t *testing.T) {
 	q := conform.Host.Open(t)
 	a, b := symmetric()
-	s := newSystem(t, q, conform.Host, a, b, "-ksp_type chebyshev")
+	s := newAutoSystem(t, q, conform.Host, a, b, "-ksp_type chebyshev")
 	s.mustSolve(1e-8)
 	s.solver.PC().SetShell(pc.Shell[float64]{Apply: func(z, r *vec.Vec[float64]) error { z.Copy(r); return nil }})
 	s.mustSolve(1e-8)

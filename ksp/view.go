@@ -18,8 +18,8 @@ func (s *Solver[T]) label() string {
 	return s.config.Prefix + " "
 }
 
-// note adds a residual norm to the history. It never ends a run.
-func (s *Solver[T]) note(norm float64) Reason {
+// observe adds a residual norm to the history. It never ends a run.
+func (s *Solver[T]) observe(norm float64) Reason {
 	if s.config.Monitor {
 		fmt.Fprintf(s.output(), "%3d %sKSP Residual norm %.12e\n", len(s.history), s.label(), norm)
 	}

@@ -69,7 +69,7 @@ func (s *Solver[T]) stepwise() bool {
 func (d *driver[T]) observe(estimate float64) Reason {
 	d.estimate = estimate
 	p := Progress[T]{len(d.history), estimate * d.unit, d}
-	if d.note(p.Norm); d.config.MonitorTrueResidual {
+	if d.Solver.observe(p.Norm); d.config.MonitorTrueResidual {
 		d.showTrueResidual(p)
 	}
 	if d.monitor != nil {

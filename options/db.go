@@ -79,13 +79,15 @@ func (db *DB) SubOr(prefix, shared string) *DB {
 func (db *DB) searched() []string { return append([]string{db.Prefix()}, db.view().shared...) }
 
 // find returns the setting that gives an option of the view its value, or nil.
-func (db *DB) find(s *store, name string) *setting {
+func (db *DB) find(s *store, name string) (found *setting) {
 	for _, prefix := range db.searched() {
-		if set := s.settings[key(prefix+strings.TrimLeft(name, "-"))]; set != nil {
-			return set
+		if set := s.settings[key(prefix+strings.TrimLeft(name, "-"))]; found == nil {
+			found = set
+		} else if set != nil {
+			set.seen = true // it is overridden, not unknown
 		}
 	}
-	return nil
+	return found
 }
 
 // Names lists the options that are set under the view, in lower case and without its prefix. It declares nothing.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/gallery"
 	"github.com/tandem-linalg/tandem/internal/conform"
+	"github.com/tandem-linalg/tandem/internal/shadow"
 	"github.com/tandem-linalg/tandem/internal/sparse"
 	"github.com/tandem-linalg/tandem/ksp"
 	"github.com/tandem-linalg/tandem/mat"
@@ -285,7 +287,31 @@ func TestIncompleteOnPublicMatrices(t *testing.T) {
 
 // Running out of device memory at any point of a set-up is an error from which the next set-up recovers.
 func TestSetUpOutOfMemory(t *testing.T) {
-	OOM
+	t.Parallel()
+	problem := conform.Get(gallery.Generate[float64]("diffusion7:4"))(t)
+	for _, flags := range []string{"ilu", "icc -pc_factor_levels 1", "sor", "fsai", "pbjacobi -mat_block_size 2"} {
+		failures := 0
+		for capacity := 1; ; capacity += 512 {
+			d := shadow.New()
+			q := conform.OpenOn(t, conform.Config(), d)
+			M := declare(t, q, conform.Shadow, sparse.CSR[float64](problem.A), "-pc_type "+flags)
+			conform.Must(t, M.A.SetUp())
+			d.Capacity = capacity
+			err := M.SetUp()
+			if d.Capacity = 0; err == nil {
+				break
+			}
+			conform.Fails(t, err, device.ErrOutOfMemory)
+			conform.Must(t, errors.Join(q.Recover(), M.SetUp()))
+			if failures++; !reflect.DeepEqual(M.explicit(t, false), build[float64](t, q, conform.Shadow, gridOf(sparse.CSR[float64](problem.A)), "-pc_type "+flags).explicit(t, false)) {
+				t.Fatalf("%s differs after a failure at %d bytes", flags, capacity)
+			}
+			conform.Must(t, q.Close())
+		}
+		if failures == 0 {
+			t.Errorf("%s never ran out of memory", flags)
+		}
+	}
 }
 
 func TestIncompleteIgnoresThreads(t *testing.T) {

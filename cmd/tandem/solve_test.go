@@ -110,7 +110,7 @@ func TestErrorIsShownForAManufacturedSolution(t *testing.T) {
 func TestUnsolvedSystemLeavesAnIterateToGoOnFrom(t *testing.T) {
 	onEachSide(t, func(t *testing.T, matType string) {
 		iterate := filepath.Join(t.TempDir(), "x.petsc")
-		args := []string{"solve", "-problem", "diffusion7:8", "-mat_type", matType, "-json", "-o", iterate}
+		args := []string{"solve", "-problem", "diffusion7:8", "-pc_type", "jacobi", "-mat_type", matType, "-json", "-o", iterate}
 		first := tandem(t, statusNotSolved, append(args, "-ksp_max_it", "7")...).report()
 		if first.Converged || first.Reason != "DIVERGED_ITS" || first.Iterations != 7 {
 			t.Errorf("%+v", first)
@@ -123,7 +123,7 @@ func TestUnsolvedSystemLeavesAnIterateToGoOnFrom(t *testing.T) {
 }
 
 func TestPreOnlyIsNoErrorAndNotConverged(t *testing.T) {
-	r := tandem(t, statusOK, "solve", "-f", file(t, "A.mtx", smallMatrix), "-rhs", file(t, "b.mtx", smallRHS), "-ksp_type", "preonly", "-json").report()
+	r := tandem(t, statusOK, "solve", "-f", file(t, "A.mtx", smallMatrix), "-rhs", file(t, "b.mtx", smallRHS), "-ksp_type", "preonly", "-pc_type", "jacobi", "-json").report()
 	// x = (0.5, 1, 2.5) leaves (1, 3, 1).
 	if r.Converged || math.Abs(float64(r.RelativeResidual)-math.Sqrt(11.0/120)) > 1e-12 {
 		t.Errorf("%+v", r)
@@ -198,7 +198,7 @@ func TestBadInput(t *testing.T) {
 		{"would be lost", []string{"-f", matrix, "-o", matrix}},
 		{"cube", []string{"-problem", "cube:3"}},
 		{"A.mtx:3", []string{"-f", file(t, "A.mtx", banner+"coordinate real general\n1 1 1\n1 x 1\n")}},
-		{"not square", []string{"-f", file(t, "A.mtx", banner+"coordinate real general\n2 3 1\n1 1 1\n")}},
+		{"not square", []string{"-ksp_type", "cg", "-f", file(t, "A.mtx", banner+"coordinate real general\n2 3 1\n1 1 1\n")}},
 		{"3 rows", []string{"-f", matrix, "-rhs", short}},
 		{"3 columns", []string{"-f", matrix, "-x0", short}},
 		{"entry (1, 1)", []string{"-f", nanMatrix}},

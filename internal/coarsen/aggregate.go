@@ -42,9 +42,7 @@ func Aggregate(w *work.Work, g *Graph, distance int) csr.Pattern {
 		for i := lo; i < hi; i++ {
 			lengths[i] = work.Count(labels[i] >= 0)
 		}
-	}),
-
-		work.In(labels), work.Out(lengths))
+	}), work.In(labels), work.Out(lengths))
 	p := w.NewPattern(aggregates, lengths)
 	w.Each(g.Rows, work.Step(eventAggregate, graphKernel(aggregateKernels, "list_members"), func(h device.Host, lo, hi int) {
 		labels, numbers, start, index := labels.On(h), numbers.On(h), p.Start.On(h), p.Index.On(h)
@@ -53,9 +51,7 @@ func Aggregate(w *work.Work, g *Graph, distance int) csr.Pattern {
 				index[start[i]] = numbers[labels[i]]
 			}
 		}
-	}),
-
-		work.In(labels), work.In(numbers), work.In(p.Start), work.Out(p.Index))
+	}), work.In(labels), work.In(numbers), work.In(p.Start), work.Out(p.Index))
 	return p
 }
 
@@ -80,9 +76,7 @@ func join(w *work.Work, g *Graph, next, labels *device.Array[int32], how joining
 				next[i] = i
 			}
 		}
-	}),
-
-		work.In(g.links), work.In(labels), work.Int(int(how)), work.Out(next))
+	}), work.In(g.links), work.In(labels), work.Int(int(how)), work.Out(next))
 }
 
 // Modes are the vectors that interpolation must reproduce: the near-null space. Row i of Values
@@ -103,9 +97,7 @@ func Translations[T num.Number](w *work.Work, rows, size int) Modes[T] {
 		for k := lo; k < hi; k++ {
 			values[k] = num.FromReal[T](float64(work.Count(k/size%size == k%size)))
 		}
-	}),
-
-		work.Int(size), work.Out(modes.Values))
+	}), work.Int(size), work.Out(modes.Values))
 	return modes
 }
 
@@ -116,9 +108,7 @@ func SetMode[T num.Number](w *work.Work, modes Modes[T], m int, vector *device.A
 		for i := lo; i < hi; i++ {
 			values[i*modes.Count+m] = vector[i]
 		}
-	}),
-
-		work.Int(modes.Count), work.Int(m), work.In(vector), work.InOut(modes.Values))
+	}), work.Int(modes.Count), work.Int(m), work.In(vector), work.InOut(modes.Values))
 }
 
 // Tentative returns the interpolation that cuts the modes into aggregates, and the coarse modes that
@@ -129,9 +119,7 @@ func Tentative[T num.Number](w *work.Work, aggregates csr.Pattern, size int, mod
 	if modes.Values == nil {
 		w.Each(t.Values.Len(), work.Step(eventAggregate, kernel[T](aggregateKernels, "ones"), func(h device.Host, lo, hi int) {
 			simd.Fill(t.Values.On(h)[lo:hi], 1)
-		}),
-
-			work.Out(t.Values))
+		}), work.Out(t.Values))
 		return t, modes
 	}
 	coarse := Modes[T]{width, work.NewArray[T](w, aggregates.Cols*width*width)}
@@ -165,9 +153,7 @@ func Tentative[T num.Number](w *work.Work, aggregates csr.Pattern, size int, mod
 				}
 			}
 		}
-	}),
-
-		work.In(members.Source), work.Int(size), work.Int(width), work.Float(dependent), work.In(modes.Values), work.Out(t.Values), work.Out(coarse.Values))
+	}), work.In(members.Source), work.Int(size), work.Int(width), work.Float(dependent), work.In(modes.Values), work.Out(t.Values), work.Out(coarse.Values))
 	return t, coarse
 }
 
@@ -225,9 +211,7 @@ func Smooth[T num.Number](w *work.Work, a *Matrix[T], g *Graph, weight float64, 
 				result[k] += 1 + lumped
 			}
 		}
-	}),
-
-		work.In(a.Values), work.In(links), work.Float(weight), work.In(inverse), work.Out(s.Values))
+	}), work.In(a.Values), work.In(links), work.Float(weight), work.In(inverse), work.Out(s.Values))
 	if g == nil {
 		return Times(w, s, t, limit)
 	}

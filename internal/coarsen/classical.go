@@ -39,9 +39,7 @@ func Extended[T num.Number](w *work.Work, a *Matrix[T], g *Graph, labels *device
 			}
 			beta[i] = sum
 		}
-	}),
-
-		work.In(a.Values), work.In(g.links), work.In(labels), work.Out(factor.Values), work.Out(beta))
+	}), work.In(a.Values), work.In(g.links), work.In(labels), work.Out(factor.Values), work.Out(beta))
 	right := compress(w, factor, roots, numbers)
 	defer right.Free()
 
@@ -88,9 +86,7 @@ func Extended[T num.Number](w *work.Work, a *Matrix[T], g *Graph, labels *device
 				shares[k] *= total
 			}
 		}
-	}),
-
-		work.In(a.Values), work.In(g.links), work.In(labels), work.In(beta), work.Flag(hermitian), work.Float(leastLumped), work.Out(factor.Values))
+	}), work.In(a.Values), work.In(g.links), work.In(labels), work.In(beta), work.Flag(hermitian), work.Float(leastLumped), work.Out(factor.Values))
 	left := compress(w, factor, a.Cols, nil)
 	defer left.Free()
 	work.Free(factor.Values)
@@ -111,7 +107,6 @@ func Truncate[T num.Number](w *work.Work, p *Matrix[T], most int, least float64)
 			orders = orders[:0]
 			clear(largest)
 			for k, v := range values {
-
 				next := int64(work.Rank(modulus(v)))<<32 | int64(work.Hash(i+int(columns[k])))
 				orders = append(orders, next)
 				for place, held := range largest {
@@ -132,9 +127,7 @@ func Truncate[T num.Number](w *work.Work, p *Matrix[T], most int, least float64)
 				}
 			}
 		}
-	}),
-
-		work.Int(most), work.Float(least), work.Float(maxRescaling), work.InOut(p.Values))
+	}), work.Int(most), work.Float(least), work.Float(maxRescaling), work.InOut(p.Values))
 	return compress(w, p, p.Cols, nil)
 }
 

@@ -62,10 +62,8 @@ func Invert[T num.Number](w *work.Work, g, a *Matrix[T], mass *device.Array[floa
 			inverse.RowStart[i+1] = int32((i + 1) * n)
 			found[0], found[1] = max(found[0], work.Rank(sum)), found[1]+work.Count(rowOf[i] < 0 && scales[i] != 0)
 		}
-	}),
-
-		work.OnBlocks(1), []work.Param{work.Int(n), work.In(a.Start), work.In(a.Index), work.In(a.Values), work.In(mass), work.Float(noise), work.Float(diagonalBias),
-			work.Out(tableau), work.Out(g.Start), work.Out(g.Index), work.Out(g.Values), work.InOut(found)})
+	}), work.OnBlocks(1), []work.Param{work.Int(n), work.In(a.Start), work.In(a.Index), work.In(a.Values), work.In(mass), work.Float(noise), work.Float(diagonalBias),
+		work.Out(tableau), work.Out(g.Start), work.Out(g.Index), work.Out(g.Values), work.InOut(found)})
 	results := w.Read(found)
 	return work.Ranked(results[0]), int(results[1])
 }

@@ -82,9 +82,7 @@ func Expand[T num.Number](w *work.Work, a *Matrix[T]) {
 		if lo == 0 {
 			start[0] = 0
 		}
-	}),
-
-		work.Int(a.Height), work.Int(a.Width), work.Out(a.Start), work.Out(a.Index))
+	}), work.Int(a.Height), work.Int(a.Width), work.Out(a.Start), work.Out(a.Index))
 }
 
 const warp = 32
@@ -108,9 +106,7 @@ func Blocked[T num.Number](w *work.Work, p csr.Pattern, size int) *Matrix[T] {
 					copy(index.On(h)[nodeStart[node]:], found)
 				}
 			}
-		}),
-
-			work.OnThreads(n), []work.Param{work.Int(n), work.Int(size), work.In(p.Start), work.In(p.Index), starts, work.Out(index)})
+		}), work.OnThreads(n), []work.Param{work.Int(n), work.Int(size), work.In(p.Start), work.In(p.Index), starts, work.Out(index)})
 	}
 	list(nil, work.Out(lengths))
 	nodes := w.NewPattern(n, lengths)
@@ -157,9 +153,7 @@ func Pad[T num.Number](w *work.Work, a *Matrix[T], p csr.Pattern, values *device
 				to.Values[k] = work.Entry(from, int32(i), to.ColIndex[k])
 			}
 		}
-	}),
-
-		work.In(p.Start), work.In(p.Index), work.In(values), work.Out(a.Values))
+	}), work.In(p.Start), work.In(p.Index), work.In(values), work.Out(a.Values))
 }
 
 // compress returns the entries of a that are not zero, with column j renamed to names[j] unless names is nil.
@@ -175,9 +169,7 @@ func compress[T num.Number](w *work.Work, a *Matrix[T], cols int, names *device.
 			}
 			lengths[i] = n
 		}
-	}),
-
-		work.In(a.Values), work.Out(lengths))
+	}), work.In(a.Values), work.Out(lengths))
 	b := inBlocks[T](w, w.NewPattern(cols, lengths), 1, 1)
 	w.EachRow(a.Pattern, work.Step(event, kernel[T](matrixKernels, "keep_nonzeros"), func(h device.Host, lo, hi int) {
 		from, to := a.On(h), b.On(h)
@@ -194,8 +186,6 @@ func compress[T num.Number](w *work.Work, a *Matrix[T], cols int, names *device.
 				index[k] = names[j]
 			}
 		}
-	}),
-
-		work.In(a.Values), work.In(names), work.In(b.Start), work.Out(b.Index), work.Out(b.Values))
+	}), work.In(a.Values), work.In(names), work.In(b.Start), work.Out(b.Index), work.Out(b.Values))
 	return b
 }

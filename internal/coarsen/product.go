@@ -168,8 +168,6 @@ func Adjoint[T num.Number](w *work.Work, p *Matrix[T]) *Matrix[T] {
 				}
 			}
 		}
-	}),
-
-		work.Int(height), work.Int(width), work.In(plan.Source), work.In(p.Nodes.Start), work.In(p.Values), work.Out(r.Values))
+	}), work.Int(height), work.Int(width), work.In(plan.Source), work.In(p.Nodes.Start), work.In(p.Values), work.Out(r.Values))
 	return r
 }

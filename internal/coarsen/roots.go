@@ -47,9 +47,7 @@ func Roots(w *work.Work, g *Graph, distance int) *device.Array[int32] {
 		for i := lo; i < hi; i++ {
 			labels[i] = int32(i) | -work.Count(keys[i] != keyRoot)
 		}
-	}),
-
-		work.In(keys), work.Out(labels))
+	}), work.In(keys), work.Out(labels))
 	return labels
 }
 
@@ -120,9 +118,7 @@ func compare(w *work.Work, g *Graph, near *device.Array[int32], distance int, fi
 				verdicts[i] = keyOut
 			}
 		}
-	}),
-
-		work.In(g.links), work.In(g.keys), work.Flag(first), work.InOut(near))
+	}), work.In(g.links), work.In(g.keys), work.Flag(first), work.InOut(near))
 }
 
 // decide is the second half. If report is set, it raises undecided unless it is sure that no vertex is.
@@ -139,9 +135,7 @@ func decide(w *work.Work, g *Graph, near *device.Array[int32], distance int, rep
 			}
 		}
 		work.Raise(&undecided.On(h)[0], left&work.Count(report))
-	}),
-
-		work.In(g.links), work.In(near), work.Int(distance), work.Flag(report), work.InOut(g.keys), work.InOut(undecided))
+	}), work.In(g.links), work.In(near), work.Int(distance), work.Flag(report), work.InOut(g.keys), work.InOut(undecided))
 }
 
 // numberRoots returns how many roots come before each vertex, and how many there are.
@@ -152,8 +146,6 @@ func numberRoots(w *work.Work, labels *device.Array[int32]) (*device.Array[int32
 		for i := lo; i < hi; i++ {
 			numbers[i] = work.Count(int(labels[i]) == i)
 		}
-	}),
-
-		work.In(labels), work.Out(numbers))
+	}), work.In(labels), work.Out(numbers))
 	return numbers, w.Scan(numbers)
 }

@@ -16,9 +16,7 @@ func Round[T num.Number](w *work.Work, values *device.Array[T]) *device.Array[fl
 	rounded := work.NewArray[float32](w, values.Len()*num.KindOf[T]().Size()/8)
 	w.Each(rounded.Len(), work.Step("AMGRound", graphKernel(roundKernels, "round_parts"), func(h device.Host, lo, hi int) {
 		convert(rounded.On(h)[lo:hi], num.Cast[float64](values.On(h))[lo:hi])
-	}),
-
-		work.In(values), work.Out(rounded))
+	}), work.In(values), work.Out(rounded))
 	return rounded
 }
 
@@ -27,9 +25,7 @@ func Widen[T num.Number](w *work.Work, rounded *device.Array[float32]) *device.A
 	values := work.NewArray[T](w, rounded.Len()*8/num.KindOf[T]().Size())
 	w.Each(rounded.Len(), work.Step("AMGRound", graphKernel(roundKernels, "widen_parts"), func(h device.Host, lo, hi int) {
 		convert(num.Cast[float64](values.On(h))[lo:hi], rounded.On(h)[lo:hi])
-	}),
-
-		work.In(rounded), work.Out(values))
+	}), work.In(rounded), work.Out(values))
 	return values
 }
 

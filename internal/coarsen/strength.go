@@ -101,9 +101,7 @@ func Strength[T num.Number](w *work.Work, a *Matrix[T], measure Measure) *Graph 
 				scales[i] = sign / max(largest, min(contrary, cancelled*largest)*stretch)
 			}
 		}
-	}),
-
-		work.In(a.Values), work.Int(hub), work.Flag(measure.Absolute), work.Float(dominance), work.Float(cancelled), work.Float(stretch), work.Out(scales))
+	}), work.In(a.Values), work.Int(hub), work.Flag(measure.Absolute), work.Float(dominance), work.Float(cancelled), work.Float(stretch), work.Out(scales))
 
 	spareHints := sync.Pool{New: func() any { return new([1 << 16]int32) }}
 	g := &Graph{a.Pattern, work.NewArray[uint8](w, a.Nonzeros()), work.NewArray[int32](w, a.Rows)}
@@ -119,7 +117,6 @@ func Strength[T num.Number](w *work.Work, a *Matrix[T], measure Measure) *Graph 
 			for k, j := range columns {
 				back := values[k]
 				if !hermitian && len(columns) <= hub {
-
 					hint := &hints[uint16(j)]
 					if at := *hint; m.RowStart[j] > at || at >= m.RowStart[j+1] || m.ColIndex[at] != int32(i) {
 						*hint = m.RowStart[j] + int32(work.Position(m.ColIndex[m.RowStart[j]:m.RowStart[j+1]], int32(i)))
@@ -147,9 +144,7 @@ func Strength[T num.Number](w *work.Work, a *Matrix[T], measure Measure) *Graph 
 				keys[i] = key(dependents, i)
 			}
 		}
-	}),
-
-		work.In(a.Values), work.In(scales), work.Int(hub), work.Float(measure.Threshold), work.Flag(measure.Absolute), work.Flag(measure.Hermitian), work.Flag(measure.Mutual),
+	}), work.In(a.Values), work.In(scales), work.Int(hub), work.Float(measure.Threshold), work.Flag(measure.Absolute), work.Flag(measure.Hermitian), work.Flag(measure.Mutual),
 		work.Out(g.links), work.Out(g.keys))
 	return g
 }
@@ -175,8 +170,6 @@ func Condense[T num.Number](w *work.Work, a *Matrix[T], inverse *device.Array[T]
 				}
 			}
 		}
-	}),
-
-		work.Int(size), work.In(a.Values), work.In(inverse), work.Out(nodes.Values))
+	}), work.Int(size), work.In(a.Values), work.In(inverse), work.Out(nodes.Values))
 	return nodes
 }

@@ -75,9 +75,7 @@ func Survey[T num.Number](w *work.Work, a *Matrix[T], finest bool, mass *device.
 		for k, value := range most {
 			work.Raise(&found.On(h)[k], value)
 		}
-	}),
-
-		work.In(a.Values), work.Flag(finest), work.Float(noise), useOfMass, work.Out(inverse), work.Out(probe), work.InOut(found))
+	}), work.In(a.Values), work.Flag(finest), work.Float(noise), useOfMass, work.Out(inverse), work.Out(probe), work.InOut(found))
 	most := w.Read(found)
 	f := Findings{int(most[foundLongest]), -1, most[foundNegative] != 0, work.Ranked(most[foundCancellation])}
 	if most[foundZero] > 0 {
@@ -99,7 +97,5 @@ func RestrictMass[T num.Number](w *work.Work, coarse *device.Array[float64], r *
 			}
 			coarse[i] = sum
 		}
-	}),
-
-		work.In(r.Values), work.In(mass), work.Out(coarse))
+	}), work.In(r.Values), work.In(mass), work.Out(coarse))
 }

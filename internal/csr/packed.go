@@ -77,7 +77,7 @@ func packPattern[T num.Number](a *Matrix[T], byRows fuse.Product) (_ *packed[T],
 	}
 
 	p.product.Arrays = append([]fuse.Span{p.slices.Span(), p.lengths.Span(), p.words.Span(), p.values.Span(), p.chunkSums.Span()}, byRows.Arrays...)
-	p.product.Words = []uint64{uint64(sliceCount)}
+	p.product.Words, p.product.Shares = []uint64{uint64(sliceCount)}, chunks == 0
 	// A product that needs no loop over batches has registers to spare.
 	if steps*max(8, num.KindOf[T]().Size()) > batchBytes {
 		steps = 0

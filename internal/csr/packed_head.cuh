@@ -1,8 +1,10 @@
 // KINDS, defined before this, has a bit for each kind of slice in the matrix. If no slice has more than a few steps,
 // FEW_STEPS is the most, and otherwise 0.
 
-template <class T>
+template <class T, class X>
 struct Head {
+  typedef Gathered<X> V;
+
   // Steps whose loads are in flight together.
   static constexpr int BATCH = FEW_STEPS > 0 ? FEW_STEPS : sizeof(T) > 8 ? 4 : 8;
 
@@ -14,7 +16,7 @@ struct Head {
   };
 
   const u64* w;
-  const T* x;
+  X x;
   // Slices and leads are loaded one tile ahead of each other and of the values.
   u32 number;
   int stride;
@@ -31,13 +33,13 @@ struct Head {
   u32 slice_count() const { return w[8]; }
   // clang-format on
 
-  Head(const u64* w, const T* x, Sweep sweep)
+  Head(const u64* w, X x, Sweep sweep)
       : w(w), x(x), number(sweep.first * WARPS + threadIdx.x / WARP), stride(sweep.step * WARPS) {
     current = slice(number), following = slice(number + stride);
     lead = lead_of(current, 0);
   }
 
-  T row(u32 i) {
+  V row(u32 i) {
     const Shape s = current;
     const Lead l = lead;
     number += stride;
@@ -47,13 +49,16 @@ struct Head {
     if (is<DIAGONALS>(s)) return diagonals(s, l, i);
     const bool is_long = KINDS & HAS_LONG && l.mask_or_length == LONG_ROW;
     const int length = is_long ? 0 : l.mask_or_length;
-    T sum = 0;
+    V sum = 0;
     if (is<NARROW>(s)) {
       sum = jagged<u16>(s, length, s.kind() ? slices()[i / WARP].base : 0);
     } else if (KINDS & WIDE) {
       sum = jagged<u32>(s, length, 0);
     }
-    return KINDS & HAS_LONG && s.kind() & HAS_LONG ? sum + long_row(is_long, i) : sum;
+    if constexpr (KINDS & HAS_LONG && sizeof(V) == sizeof(T)) {
+      if (s.kind() & HAS_LONG) sum += long_row(is_long, i);
+    }
+    return sum;
   }
 
   template <int KIND>
@@ -69,32 +74,32 @@ struct Head {
     return step + lane() < s.steps() ? Lead{pair[0], u32(pair[1])} : Lead{};
   }
 
-  T diagonals(Shape s, Lead l, u32 i) const {
-    T sum = 0;
+  V diagonals(Shape s, Lead l, u32 i) const {
+    V sum = 0;
     int next = s.first;
     for (int step = 0; step < (FEW_STEPS > 0 ? 1 : s.steps()); step += BATCH) {
-      T a[BATCH], b[BATCH];
+      T a[BATCH];
+      u32 column[BATCH];
+      bool mine[BATCH];
       UNROLL for (int j = 0; j < BATCH; j++) {
         const u32 mask = __shfl_sync(ALL_LANES, l.mask_or_length, step + j);
-        const u32 column = i + __shfl_sync(ALL_LANES, l.distance, step + j);
         const int at = place(next, mask);
-        const bool mine = mask >> lane() & 1;
-        a[j] = mine ? streaming(values() + at) : T(0);
-        b[j] = mine ? x[column] : T(0);
+        column[j] = i + __shfl_sync(ALL_LANES, l.distance, step + j), mine[j] = mask >> lane() & 1;
+        a[j] = mine[j] ? streaming(values() + at) : T(0);
       }
       if (FEW_STEPS == 0 && (step + BATCH) % WARP == 0) l = lead_of(s, step + BATCH);
-      UNROLL for (int j = 0; j < BATCH; j++) sum += a[j] * b[j];
+      add_products(sum, a, [&](int j) { return mine[j] ? x[column[j]] : V(0); });
     }
     return sum;
   }
 
   template <class Index>
-  T jagged(Shape s, int length, int base) const {
+  V jagged(Shape s, int length, int base) const {
     const Index* columns = (const Index*)(words() + s.first);
-    T sum = 0;
+    V sum = 0;
     int next = 0;
     for (int step = 0; step < (FEW_STEPS > 0 ? 1 : s.steps()); step += BATCH) {
-      T a[BATCH], b[BATCH];
+      T a[BATCH];
       u32 column[BATCH];
       UNROLL for (int j = 0; j < BATCH; j++) {
         const bool mine = step + j < length;
@@ -102,8 +107,7 @@ struct Head {
         column[j] = mine ? streaming(columns + at) : 0;
         a[j] = mine ? streaming(values() + s.first + at) : T(0);
       }
-      UNROLL for (int j = 0; j < BATCH; j++) b[j] = step + j < length ? x[base + column[j]] : T(0);
-      UNROLL for (int j = 0; j < BATCH; j++) sum += a[j] * b[j];
+      add_products(sum, a, [&](int j) { return step + j < length ? x[base + column[j]] : V(0); });
     }
     return sum;
   }

@@ -28,7 +28,7 @@ const (
 
 // readUnpacked gives a product the head that reads CSR arrays with this pattern.
 func (p Pattern) readUnpacked(rows *fuse.Product, entries string) {
-	rows.Head, rows.Lanes = entries+unpackedHead, p.LanesPerRow()
+	rows.Head, rows.Lanes, rows.Shares = entries+unpackedHead, p.LanesPerRow(), true
 	rows.Words = []uint64{uint64(p.Rows), uint64(rows.Lanes)}
 }
 

@@ -1,14 +1,16 @@
 // The product with CSR arrays as the head of a pass. Several neighbouring lanes share each row.
 
-template <class T>
+template <class T, class X>
 struct Head {
+  typedef Gathered<X> V;
+
   // Entries of one lane whose loads are in flight together.
   static constexpr int BATCH = sizeof(T) > 8 ? 4 : 8;
 
   typedef typename Entry<T>::type Value;
 
   const u64* w;
-  const T* x;
+  X x;
   int tile, step;
   u32 begin, end;  // loaded one tile ahead
 
@@ -27,7 +29,7 @@ struct Head {
     return u32(t) * (BLOCK >> shift) + (threadIdx.x >> shift);
   }
 
-  Head(const u64* w, const T* x, Sweep sweep) : w(w), x(x), tile(sweep.first), step(sweep.step) { load_bounds(); }
+  Head(const u64* w, X x, Sweep sweep) : w(w), x(x), tile(sweep.first), step(sweep.step) { load_bounds(); }
 
   void load_bounds() {
     const u32 i = row_in(tile);
@@ -35,22 +37,20 @@ struct Head {
     begin = exists ? start()[i] : 0, end = exists ? start()[i + 1] : 0;
   }
 
-  T row(u32) {
+  V row(u32) {
     const u32 first = begin + member(), last = end;
     tile += step;
     load_bounds();
-    T sum = 0;
+    V sum = 0;
     for (u32 k = first; k < last; k += BATCH * lanes()) {
       int column[BATCH];
       Value a[BATCH];
-      T b[BATCH];
       UNROLL for (int j = 0; j < BATCH; j++) {
         const u32 mine = k + j * lanes();
         column[j] = mine < last ? __ldg(index() + mine) : -1;
         a[j] = mine < last ? values()[mine] : Value(0);
       }
-      UNROLL for (int j = 0; j < BATCH; j++) b[j] = column[j] >= 0 ? x[column[j]] : T(0);
-      UNROLL for (int j = 0; j < BATCH; j++) sum += T(a[j]) * b[j];
+      add_products(sum, a, [&](int j) { return column[j] >= 0 ? x[column[j]] : V(0); });
     }
     for (int bits = lanes() / 2; bits > 0; bits /= 2) sum += from_lane_xor(sum, bits);
     return sum;

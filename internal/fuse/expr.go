@@ -57,6 +57,17 @@ func (e *Expr) appendUses(uses []Use, r role) []Use {
 	return e.Right.appendUses(e.Left.appendUses(uses, r), r)
 }
 
+func (e *Expr) moved(move func(*Span)) *Expr {
+	if e == nil {
+		return nil
+	}
+	moved := *e
+	moved.Left, moved.Right = e.Left.moved(move), e.Right.moved(move)
+	move(&moved.U)
+	move(&moved.V)
+	return &moved
+}
+
 // An evaluator computes expressions on the host.
 type evaluator struct {
 	onDevice bool

@@ -21,7 +21,8 @@ type Host struct {
 	runChunk func(worker, chunk int)
 	scratch  [][tile]complex128 // one for each worker
 
-	// The pass in progress.
+	// The passes in progress.
+	open         []*Pass
 	n, chunkSize int
 	kernels      []hostKernel
 	spare        [4][]hostKernel // by kind
@@ -41,14 +42,23 @@ func (g *Gate) Closed(onDevice bool) bool {
 	return g != nil && view[complex128](g.Flag, onDevice)[0] != 0
 }
 
-// Run does the pass, in the host's memory or a shadow device's.
-func (h *Host) Run(p *Pass, onDevice bool) {
-	if p.Gate.Closed(onDevice) {
+// Run does passes that are [Pass.Like] each other, in the host's memory or a shadow device's. They take
+// turns at each tile, so that what they share is read from memory once.
+func (h *Host) Run(passes []*Pass, onDevice bool) {
+	defer h.unbind()
+	traffic := 0
+	h.n, h.width = passes[0].N, 0
+	for _, p := range passes {
+		if !p.Gate.Closed(onDevice) {
+			h.open = append(h.open, p)
+			traffic += h.bind(p, onDevice)
+		}
+	}
+	if len(h.open) == 0 {
 		return
 	}
-	defer h.unbind()
-	traffic := h.bind(p, onDevice)
-	chunks := (p.N + h.chunkSize - 1) / h.chunkSize
+	h.chunkSize = tile * min(16, max(1, h.n/(64*tile)))
+	chunks := (h.n + h.chunkSize - 1) / h.chunkSize
 	h.partials = append(h.partials[:0], make([]complex128, chunks*h.width)...)
 	if traffic < serialTraffic {
 		for chunk := range chunks {
@@ -57,12 +67,12 @@ func (h *Host) Run(p *Pass, onDevice bool) {
 	} else {
 		h.pool.For(chunks, h.runChunk)
 	}
-	h.finish(p, onDevice)
+	for k, p := range h.open {
+		h.finish(p, k*h.width/len(h.open), onDevice)
+	}
 }
 
 func (h *Host) bind(p *Pass, onDevice bool) (traffic int) {
-	h.n, h.width = p.N, 0
-	h.chunkSize = tile * min(16, max(1, p.N/(64*tile)))
 	for k := range p.Ops {
 		op := &p.Ops[k]
 		if op.Code.isStatement() {
@@ -91,7 +101,8 @@ func (h *Host) unbind() {
 		kind := kernel.unbind()
 		h.spare[kind] = append(h.spare[kind], kernel)
 	}
-	h.kernels = h.kernels[:0]
+	clear(h.open)
+	h.kernels, h.open = h.kernels[:0], h.open[:0]
 }
 
 func (h *Host) chunk(worker, chunk int) {
@@ -104,9 +115,8 @@ func (h *Host) chunk(worker, chunk int) {
 	}
 }
 
-// finish stores the reductions and runs the statements.
-func (h *Host) finish(p *Pass, onDevice bool) {
-	column := 0
+// finish stores the reductions, whose partial sums start at column, and runs the statements.
+func (h *Host) finish(p *Pass, column int, onDevice bool) {
 	for k := range p.Ops {
 		op := &p.Ops[k]
 		v := evaluator{onDevice, op.Kind.IsComplex()}

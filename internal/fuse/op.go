@@ -33,6 +33,11 @@ func (s Span) overlaps(t Span) bool {
 	return s.Buffer == t.Buffer && s.Offset < t.Offset+t.Size && t.Offset < s.Offset+s.Size
 }
 
+// Within reports whether all of s lies in t.
+func (s Span) Within(t Span) bool {
+	return s.Buffer == t.Buffer && t.Offset <= s.Offset && s.Offset+s.Size <= t.Offset+t.Size
+}
+
 func (s Span) address() uint64 { return uint64(s.Buffer.Address()) + uint64(s.Offset) }
 
 func (s Span) bytes(onDevice bool) []byte {
@@ -115,6 +120,8 @@ type Product struct {
 	Words []uint64
 	// Lanes, if not 0, is how many neighbouring threads of the Head share a row: a power of two, up to 32.
 	Lanes int
+	// Shares says that the Head can multiply several vectors at once.
+	Shares bool
 }
 
 // A Gate is a flag in a scalar. Passes behind it are skipped once it is not zero.

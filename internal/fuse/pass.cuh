@@ -1,17 +1,19 @@
-// The fixed parts of a fused pass. source.go writes the kernel that uses them.
+// The fixed parts of a fused pass. source.go writes the System that run_pass, at the end, is given.
 //
 // A block takes tiles of BLOCK × unroll elements, a grid apart. A matrix joins a pass as
 //
-//   template <class T> struct Head {
-//     Head(const u64* words, const T* x, Sweep sweep);  // may read only what no queued kernel writes
-//     T row(u32 i);                                     // called by every thread, once for each tile
+//   template <class T, class X> struct Head {
+//     Head(const u64* words, X x, Sweep sweep);  // may read only what no queued kernel writes
+//     auto row(u32 i);                           // called by every thread, once for each tile
 //   };
 //
-// where i may lie past the last row. A head whose rows are shared among lanes has shorter tiles. It
-// ignores i, and also has
+// where i may lie past the last row. X is const T*, or for a product that Shares, it may be Vectors.
+// A head whose rows are shared among lanes has shorter tiles. It ignores i, and also has
 //
 //     u32 row_in(int tile);  // this thread's row
 //     bool leads();          // whether it is the one thread that does the rest of the pass for that row
+
+enum { WORD_LENGTH, WORD_GATE, WORD_TILE, WORD_BACKWARDS, WORD_WORKSPACE };
 
 template <int N>
 struct Arguments {
@@ -31,12 +33,67 @@ struct Sweep {
   int first, step;
   u32 tiles;
 
-  Sweep(u32 n, u32 tile_size, bool backwards) : tiles((n + tile_size - 1) / tile_size) {
-    first = backwards ? tiles - 1 - blockIdx.x : blockIdx.x;
-    step = backwards ? -int(gridDim.x) : gridDim.x;
+  Sweep(u32 n, u32 tile_size, bool backwards, u32 block, u32 blocks) : tiles((n + tile_size - 1) / tile_size) {
+    first = backwards ? tiles - 1 - block : block;
+    step = backwards ? -int(blocks) : blocks;
   }
   bool has(int tile) const { return u32(tile) < tiles; }
 };
+
+// Several holds one number for each of the systems that share a product.
+template <class T, int N>
+struct Several {
+  T of[N];
+
+  Several(int = 0) : of{} {}
+  void operator+=(const Several& b) { UNROLL for (int s = 0; s < N; s++) of[s] += b.of[s]; }
+  friend Several operator*(T a, Several b) {
+    UNROLL for (int s = 0; s < N; s++) b.of[s] = a * b.of[s];
+    return b;
+  }
+};
+
+template <class T, int N>
+Several<T, N> from_lane_xor(Several<T, N> x, int bits) {
+  UNROLL for (int s = 0; s < N; s++) x.of[s] = from_lane_xor(x.of[s], bits);
+  return x;
+}
+
+// clang-format off
+template <class T> T part_of(T x, int) { return x; }
+template <class T, int N> T part_of(const Several<T, N>& x, int s) { return x.of[s]; }
+// clang-format on
+
+// Vectors are those that the systems multiply by. Their addresses are STRIDE words apart.
+template <class T, int N, int STRIDE>
+struct Vectors {
+  const u64* addresses;
+
+  Several<T, N> operator[](u32 i) const {
+    Several<T, N> x;
+    UNROLL for (int s = 0; s < N; s++) x.of[s] = at<const T>(addresses[s * STRIDE])[i];
+    return x;
+  }
+};
+
+// add_products adds each a[j]·x(j) to sum, with as many loads in flight as there are registers for.
+template <class V, class A, int N, class F>
+void add_products(V& sum, const A (&a)[N], F x) {
+  constexpr int FIT = sizeof(V) < 128 ? 128 / sizeof(V) : 1, GROUP = FIT < N ? FIT : N;
+  UNROLL for (int first = 0; first < N; first += GROUP) {
+    V b[GROUP];
+    UNROLL for (int j = 0; j < GROUP && first + j < N; j++) b[j] = x(first + j);
+    UNROLL for (int j = 0; j < GROUP && first + j < N; j++) sum += decltype(part_of(sum, 0))(a[first + j]) * b[j];
+  }
+}
+
+// Gathered<X> is the type of x[i].
+template <class X>
+auto element_of(X x) {
+  return x[0];
+}
+template <class X>
+using Gathered = decltype(element_of(X()));
 
 // Both keep a NaN.
 // clang-format off
@@ -137,16 +194,16 @@ void store_listed(Scalar* out, const u64* list, const double* sums) {
   for (int j = 0; j < int(list[0]); j++) out[j] = total<S>(sums + sizeof(S) / sizeof(double) * j);
 }
 
-// Sums holds one thread's part of a pass's reductions. The first MAXIMA columns are maxima.
+// Sums holds one thread's part of a pass's reductions. Of EACH system's columns, the first MAXIMA are maxima.
 //
 // The last block gathers the others' parts through the workspace, which is all zeros between passes.
 // A part is sent as a word that is never zero, so its arrival is its own signal, and no fence is
 // needed: one costs several microseconds in a busy kernel. No other block ever waits.
-template <int COLUMNS, int MAXIMA>
+template <int COLUMNS, int EACH, int MAXIMA, int GROUPS>
 struct Sums {
   double column[COLUMNS] = {};
 
-  static double join(int c, double a, double b) { return c < MAXIMA ? larger(a, b) : a + b; }
+  static double join(int c, double a, double b) { return c % EACH < MAXIMA ? larger(a, b) : a + b; }
 
   // across_block leaves total c in shared memory, where thread c can read it at once.
   const double* across_block() {
@@ -166,11 +223,11 @@ struct Sums {
 
   // send hands in the part of any block but the last, and reports whether it did.
   bool send(u64 workspace) {
-    if (blockIdx.x == gridDim.x - 1) return false;
+    if (blockIdx.x + GROUPS >= gridDim.x) return false;
     const double* totals = across_block();
     if (threadIdx.x < COLUMNS) {
       const u64 word = ~__double_as_longlong(totals[threadIdx.x]);
-      *part(workspace, threadIdx.x, blockIdx.x) = word ? word : 1;  // one NaN for another
+      *part(workspace, threadIdx.x, blockIdx.x / GROUPS) = word ? word : 1;  // one NaN for another
     }
     return true;
   }
@@ -178,7 +235,7 @@ struct Sums {
   // gather adds the parts in the order of the blocks, not of their arrival.
   const double* gather(u64 workspace) {
     constexpr int GROUP = COLUMNS < 4 ? COLUMNS : 4, DEPTH = 3;
-    const u32 senders = gridDim.x - 1;
+    const u32 senders = gridDim.x / GROUPS - 1;
 #pragma unroll 1
     for (u32 first = threadIdx.x; first < senders; first += DEPTH * BLOCK) {
       UNROLL for (int group = 0; group < COLUMNS; group += GROUP) {
@@ -203,5 +260,76 @@ struct Sums {
     return totals;
   }
 
-  static volatile u64* part(u64 workspace, int c, u32 block) { return at<u64>(workspace) + (c * gridDim.x + block); }
+  static volatile u64* part(u64 workspace, int c, u32 block) {
+    return at<u64>(workspace) + (c * gridDim.x + blockIdx.x % GROUPS * (gridDim.x / GROUPS) + block);
+  }
 };
+
+struct NoMatrix {
+  template <class X>
+  NoMatrix(const u64*, X, Sweep) {}
+  double row(u32) const { return 0; }
+};
+
+// each_element calls f with the elements of a tile that are this thread's.
+template <int U, class Matrix, class F>
+auto each_element(const Matrix& matrix, int tile, u32 n, F f, int) -> decltype(void(matrix.leads())) {
+  if (const u32 i = matrix.row_in(tile); i < n && matrix.leads()) f(0, i);
+}
+template <int U, class Matrix, class F>
+void each_element(const Matrix&, int tile, u32 n, F f, long) {
+  UNROLL for (int u = 0; u < U; u++) {
+    if (const u32 i = (u32(tile) * U + u) * BLOCK + threadIdx.x; i < n) f(u, i);
+  }
+}
+
+template <int... I>
+struct Numbers {};
+
+template <class System, int SHARING>
+auto multiplied(const u64* w) {
+  if constexpr (SHARING == 1) {
+    return at<const typename System::T>(w[System::X]);
+  } else {
+    return Vectors<typename System::T, SHARING, System::WORDS>{w + System::X};
+  }
+}
+
+// run_pass does the same pass for several systems, whose words follow each other. The blocks form
+// GROUPS, in turn, each with its own systems. Those of a group are the S, and share the matrix's loads.
+template <class System, int GROUPS, int... S>
+void run_pass(const u64* words, Numbers<S...>) {
+  constexpr int SHARING = sizeof...(S), WORDS = System::WORDS, COLUMNS = System::COLUMNS;
+  const u64* const w = words + blockIdx.x % GROUPS * SHARING * WORDS;
+  const u32 n = words[WORD_LENGTH];
+  const Sweep sweep(n, words[WORD_TILE], words[WORD_BACKWARDS], blockIdx.x / GROUPS, gridDim.x / GROUPS);
+  const auto x = multiplied<System, SHARING>(w);
+  typename System::template Matrix<decltype(multiplied<System, SHARING>(w))> matrix(w + System::X + 1, x, sweep);
+
+  await_predecessor();
+  const u32 open = ((u32(!closed(at<Scalar>(w[S * WORDS + WORD_GATE]))) << S) | ...);
+  const System systems[] = {System{w + S * WORDS}...};
+  if (open == 0) return;
+  const auto is_open = [open](int s) { return SHARING == 1 || open >> s & 1; };
+
+  Sums<SHARING * COLUMNS, COLUMNS, System::MAXIMA, GROUPS> sums;
+  for (int tile = sweep.first; sweep.has(tile); tile += sweep.step) {
+    typename System::Elements elements[SHARING];
+    const auto each = [&](auto f) { each_element<System::U>(matrix, tile, n, f, 0); };
+    const auto load = [&](int u, u32 i) { (systems[S].load(elements[S], u, i), ...); };
+    if (SHARING == 1) each(load);  // several would hold too many registers during the product
+    const auto product = matrix.row(u32(tile) * BLOCK + threadIdx.x);
+    if (SHARING > 1) each(load);
+    each([&](int u, u32 i) {
+      ((is_open(S) ? systems[S].apply(elements[S], u, i, part_of(product, S), sums.column + S * COLUMNS) : void()),
+       ...);
+    });
+  }
+
+  if (!System::FINISHES || sums.send(words[WORD_WORKSPACE])) return;
+  const int s = threadIdx.x / WARP % SHARING;  // a warp finishes each system
+  System::finish(w + s * WORDS, [&] {
+    const double* totals = sums.gather(words[WORD_WORKSPACE]);
+    return threadIdx.x == s * WARP && is_open(s) ? totals + s * COLUMNS : nullptr;
+  });
+}

@@ -171,3 +171,31 @@ func (p *Pass) Clone() *Pass {
 	clone.uses, clone.candidate = nil, nil
 	return &clone
 }
+
+// Like reports whether two passes do the same with the same matrix, to other vectors and scalars.
+func (p *Pass) Like(other *Pass) bool {
+	return p.N == other.N && slices.Equal(p.Traffic, other.Traffic) && len(p.Accesses) == len(other.Accesses) &&
+		slices.EqualFunc(p.Ops, other.Ops, func(a, b Op) bool { return a.Code == b.Code && a.Kind == b.Kind && a.Product == b.Product })
+}
+
+// Move makes a clone use the buffers that to gives for its own.
+func (p *Pass) Move(to func(Buffer) Buffer) {
+	move := func(s *Span) {
+		if s.Buffer != nil {
+			s.Buffer = to(s.Buffer)
+		}
+	}
+	for k := range p.Ops {
+		op := &p.Ops[k]
+		op.A, op.B, op.List = op.A.moved(move), op.B.moved(move), slices.Clone(op.List)
+		for _, s := range [...]*Span{&op.Dst, &op.X, &op.Y, &op.Scalars} {
+			move(s)
+		}
+		for j := range op.List {
+			move(&op.List[j])
+		}
+	}
+	for k := range p.Accesses {
+		move(&p.Accesses[k].Span)
+	}
+}

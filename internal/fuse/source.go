@@ -18,10 +18,14 @@ const KernelName = "pass"
 const (
 	wordLength = iota
 	wordGate
+	wordTile
 	WordBackwards
 	WordWorkspace
 	fixedWords
 )
+
+// maxWords is the most that a kernel's argument can hold, and maxSystems the most passes that it runs.
+const maxWords, maxSystems = 4096 / 8, 8
 
 // WorkspaceSize returns the bytes that passes of at most that many blocks need. They start as zeros.
 func WorkspaceSize(blocks int) int { return 8 * maxColumns * blocks }
@@ -36,10 +40,11 @@ type Kernel struct {
 	Head string
 	// Words is the kernel's one argument.
 	Words []uint64
-	// Tiles is the most blocks that the kernel can keep busy.
-	Tiles int
+	// The grid has a multiple of Groups blocks, and each group can keep at most Tiles of its blocks busy.
+	Groups, Tiles int
 
-	pass *Pass
+	pass  *Pass
+	words []uint64 // of that pass
 	// The body is put together from these parts.
 	head, before, arrays, loads, loop, stores, cached, after text
 	vectors, scalars                                         []Span
@@ -49,8 +54,22 @@ type Kernel struct {
 // Source returns the complete text to compile.
 func (k *Kernel) Source() string { return accel.Prelude + passSource + k.Head + string(k.Body) }
 
-// Write turns p into CUDA. Its operands must have their device addresses.
-func (k *Kernel) Write(p *Pass) {
+// Write turns as many of the passes into CUDA as one kernel can run, and returns how many. They must be
+// [Pass.Like] each other, and their operands must have their device addresses.
+func (k *Kernel) Write(passes []*Pass) (systems int) {
+	k.Words = k.Words[:0]
+	for ; systems < min(len(passes), maxSystems) && (systems == 0 || len(k.Words)+len(k.words) <= maxWords); systems++ {
+		k.translate(passes[systems])
+		k.Words = append(k.Words, k.words...)
+	}
+	k.assemble(systems)
+	clear(k.vectors)
+	clear(k.scalars)
+	k.pass = nil
+	return systems
+}
+
+func (k *Kernel) translate(p *Pass) {
 	k.reset(p)
 	for i := range p.Ops {
 		switch op := &p.Ops[i]; {
@@ -64,13 +83,11 @@ func (k *Kernel) Write(p *Pass) {
 	}
 	for v, s := range k.vectors {
 		if k.access(s).Writes {
-			k.stores.line("      p#[i] = v#[u];", v, v)
+			k.stores.line("    p#[i] = e.v#[u];", v, v)
 		}
 	}
-	k.assemble()
-	clear(k.vectors)
-	clear(k.scalars)
-	k.pass = nil
+	k.words[wordTile] = uint64(k.tile())
+	k.words = append(k.words, make([]uint64, -len(k.words)&7)...)
 }
 
 func (k *Kernel) reset(p *Pass) {
@@ -78,10 +95,10 @@ func (k *Kernel) reset(p *Pass) {
 		*part = (*part)[:0]
 	}
 	k.pass, k.Head, k.vectors, k.scalars = p, "", k.vectors[:0], k.scalars[:0]
-	k.Words = append(k.Words[:0], make([]uint64, fixedWords)...)
-	k.Words[wordLength] = uint64(p.N)
+	k.words = append(k.words[:0], make([]uint64, fixedWords)...)
+	k.words[wordLength] = uint64(p.N)
 	if p.Gate != nil {
-		k.Words[wordGate] = p.Gate.Flag.address()
+		k.words[wordGate] = p.Gate.Flag.address()
 	}
 	k.maxima = 0
 	for i := range p.Ops {
@@ -110,65 +127,67 @@ func (k *Kernel) unroll() int {
 	return 4
 }
 
-// resident returns the blocks that must fit on one processor. A product needs that many to keep
-// the memory busy, and left alone the compiler takes a few registers too many.
-func (k *Kernel) resident() int {
-	if k.pass.product != nil && k.pass.columns <= maxProductColumns {
-		return 4
+// tile returns the elements that a block takes at once.
+func (k *Kernel) tile() int {
+	if p := k.pass.product; p != nil && p.Lanes > 0 {
+		return accel.BlockSize / p.Lanes
 	}
-	return 0
+	return k.unroll() * accel.BlockSize
 }
 
-func (k *Kernel) assemble() {
-	unroll := k.unroll()
-	tile := unroll * accel.BlockSize
-	eachElement := "    UNROLL for (int u = 0; u < U; u++) if (const u32 i = (u32(tile) * U + u) * BLOCK + threadIdx.x; i < n) {"
-	if p := k.pass.product; p != nil && p.Lanes > 0 {
-		tile = accel.BlockSize / p.Lanes
-		eachElement = "    if (const u32 u = 0, i = head.row_in(tile); i < n && head.leads()) {"
+// resident returns the blocks that must fit on one processor. A product needs that many to keep
+// the memory busy, and left alone the compiler takes a few registers too many.
+func (k *Kernel) resident(sharing int) int {
+	switch {
+	case k.pass.product == nil || k.pass.columns > maxProductColumns:
+		return 0
+	case sharing > 2:
+		return 2
 	}
-	tileWord := k.word(uint64(tile))
-	k.Tiles = max(1, (k.pass.N+tile-1)/tile)
-	k.Words = append(k.Words, make([]uint64, -len(k.Words)&7)...)
+	return 4
+}
+
+// assemble writes the System that pass.cuh asks for, and the kernel that runs it.
+func (k *Kernel) assemble(systems int) {
+	sharing := 1
+	if p := k.pass.product; p != nil && p.Shares && !k.pass.hasList {
+		sharing = systems
+	}
+	k.Groups, k.Tiles = systems/sharing, max(1, (k.pass.N+k.tile()-1)/k.tile())
+	if len(k.head) == 0 {
+		k.head.line("  typedef double T;\n  static constexpr int X = 0;\n  template <class Source> using Matrix = NoMatrix;")
+	}
 
 	t := text(k.Body[:0])
-	t.line("RESIDENT_KERNEL(#) pass(const __grid_constant__ Arguments<#> arguments) {", k.resident(), len(k.Words))
-	t.line("  const u64* w = arguments.words;")
-	t.line("  constexpr int U = #;", unroll)
-	t.line("  const u32 n = w[#];", wordLength)
-	t.line("  const Sweep sweep(n, w[#], w[#]);", tileWord, WordBackwards)
+	t.line("struct System {")
+	t.line("  static constexpr int U = #, COLUMNS = #, MAXIMA = #, WORDS = #, FINISHES = #;", k.unroll(), max(1, k.pass.columns), k.maxima, len(k.words), min(1, len(k.after)))
 	t = append(t, k.head...)
-	t.line("  await_predecessor();")
-	t.line("  const bool skip = closed(at<Scalar>(w[#]));", wordGate)
+	t.line("  const u64* w;")
 	t = append(t, k.before...)
-	t.line("  if (skip) return;")
-	t.line("  Sums<#, #> sums;", max(1, k.pass.columns), k.maxima)
-	t.line("  for (int tile = sweep.first; sweep.has(tile); tile += sweep.step) {")
+	t.line("  struct Elements {")
 	t = append(t, k.arrays...)
-	t.line(eachElement)
+	t.line("  };\n  void load(Elements& e, int u, u32 i) const {")
 	t = append(t, k.loads...)
-	t.line("    }")
-	if k.pass.product != nil {
-		t.line("    const auto product = head.row(u32(tile) * BLOCK + threadIdx.x);")
-	}
-	t.line(eachElement)
+	t.line("  }\n  void apply(Elements& e, int u, u32 i, T product, double* sums) const {")
 	t = append(append(t, k.loop...), k.stores...)
-	t.line("    }\n  }")
-	if len(k.after) > 0 {
-		t.line("  if (sums.send(w[#])) return;", WordWorkspace)
-		t = append(t, k.cached...)
-		t.line("  const double* totals = sums.gather(w[#]);", WordWorkspace)
-		t.line("  if (threadIdx.x != 0) return;")
-		t = append(t, k.after...)
+	t.line("  }\n  template <class Gather> static void finish(const u64* w, Gather gather) {")
+	t = append(t, k.cached...)
+	t.line("  const double* totals = gather();\n  if (!totals) return;")
+	t = append(t, k.after...)
+	t.line("  }\n};")
+	t.line("RESIDENT_KERNEL(#) pass(const __grid_constant__ Arguments<#> arguments) {", k.resident(sharing), len(k.Words))
+	t.put("  run_pass<System, #>(arguments.words, Numbers<0", k.Groups)
+	for system := 1; system < sharing; system++ {
+		t.put(", #", system)
 	}
-	t.line("}")
+	t.line(">{});\n}")
 	k.Body = t
 }
 
 // word adds an argument and returns its index.
 func (k *Kernel) word(value uint64) int {
-	k.Words = append(k.Words, value)
-	return len(k.Words) - 1
+	k.words = append(k.words, value)
+	return len(k.words) - 1
 }
 
 func (k *Kernel) access(s Span) Access {
@@ -183,7 +202,7 @@ func (k *Kernel) vector(s Span, kind num.Kind) int {
 		k.before.typed(kind, "  $T* const p# = at<$T>(w[#]);\n", v, k.word(s.address()))
 		k.arrays.typed(kind, "    $T v#[U];\n", v)
 		if k.access(s).Reads {
-			k.loads.line("      v#[u] = p#[i];", v, v)
+			k.loads.line("    e.v#[u] = p#[i];", v, v)
 		}
 	}
 	return v
@@ -195,7 +214,7 @@ func (k *Kernel) list(op *Op) int {
 	for _, s := range op.List {
 		k.word(s.address())
 	}
-	k.Words = append(k.Words, make([]uint64, paddedLength(op.List)-len(op.List))...)
+	k.words = append(k.words, make([]uint64, paddedLength(op.List)-len(op.List))...)
 	return first
 }
 
@@ -208,7 +227,7 @@ func (k *Kernel) term(e *Expr, id, x int, kind num.Kind) {
 	if x < 0 {
 		k.loop.put("product")
 	} else {
-		k.loop.put("v#[u]", x)
+		k.loop.put("e.v#[u]", x)
 	}
 }
 
@@ -229,7 +248,7 @@ func (k *Kernel) elementwise(op *Op, index int) {
 		y = k.vector(op.Y, op.Kind)
 	}
 	dst := k.vector(op.Dst, op.Kind)
-	k.loop.put("      v#[u] = ", dst)
+	k.loop.put("    e.v#[u] = ", dst)
 	switch op.Code {
 	case Fill:
 		k.coefficient(op.A, 2*index, op.Kind)
@@ -248,14 +267,14 @@ func (k *Kernel) elementwise(op *Op, index int) {
 		k.before.typed(op.Kind, "  const $T* factors = stage_factors<$T, #>(w + #, at<Scalar>(w[#]), ", padded, list, k.word(op.Scalars.address()))
 		k.expression(&k.before, op.A, op.Kind)
 		k.before.line(");")
-		k.loop.typed(op.Kind, "add_listed<$T, #>(v#[u], w + #, factors, i)", padded, dst, list)
+		k.loop.typed(op.Kind, "add_listed<$T, #>(e.v#[u], w + #, factors, i)", padded, dst, list)
 	case Convert:
 		k.before.typed(op.Kind, "  const double c# = real($S(", 2*index)
 		k.expression(&k.before, op.A, op.Kind)
 		k.before.line("));")
-		k.loop.typed(op.Kind, "$T(times_real(widen(v#[u]), c#))", x, 2*index)
+		k.loop.typed(op.Kind, "$T(times_real(widen(e.v#[u]), c#))", x, 2*index)
 	case Reciprocal:
-		k.loop.typed(op.Kind, "reciprocal(v#[u]", x)
+		k.loop.typed(op.Kind, "reciprocal(e.v#[u]", x)
 		if op.A != nil {
 			k.coefficient(op.A, 2*index, op.Kind)
 			k.loop.put(", c#", 2*index)
@@ -269,24 +288,24 @@ func (k *Kernel) elementwise(op *Op, index int) {
 
 func pointwiseForm(code Code) string {
 	return [...]string{
-		Multiply:   "v#[u] * v#[u]",
-		Divide:     "v#[u] / v#[u]",
-		Conjugate:  "conj(v#[u])",
-		Modulus:    "$T(modulus(v#[u]))",
-		SquareRoot: "root(v#[u])",
-		Maximum:    "larger(v#[u], v#[u])",
-		Minimum:    "smaller(v#[u], v#[u])",
+		Multiply:   "e.v#[u] * e.v#[u]",
+		Divide:     "e.v#[u] / e.v#[u]",
+		Conjugate:  "conj(e.v#[u])",
+		Modulus:    "$T(modulus(e.v#[u]))",
+		SquareRoot: "root(e.v#[u])",
+		Maximum:    "larger(e.v#[u], e.v#[u])",
+		Minimum:    "smaller(e.v#[u], e.v#[u])",
 	}[code]
 }
 
 func (k *Kernel) declareHead(op *Op) {
 	k.Head = op.Product.Head
-	x, first := k.word(op.X.address()), len(k.Words)
+	x := k.word(op.X.address())
 	for _, s := range op.Product.Arrays {
 		k.word(s.address())
 	}
-	k.Words = append(k.Words, op.Product.Words...)
-	k.head.typed(op.Kind, "  Head<$T> head(w + #, at<$T>(w[#]), sweep);\n", first, x)
+	k.words = append(k.words, op.Product.Words...)
+	k.head.typed(op.Kind, "  typedef $T T;\n  static constexpr int X = #;\n  template <class Source> using Matrix = Head<T, Source>;\n", x)
 }
 
 func (k *Kernel) reduction(op *Op) {
@@ -299,7 +318,7 @@ func (k *Kernel) reduction(op *Op) {
 
 	if op.Code == MultiDot {
 		list := k.list(op)
-		k.loop.typed(op.Kind, "      dot_listed<$T, #>(sums.column + #, w + #, v#[u], i);\n", paddedLength(op.List), c, list, k.vector(op.Y, op.Kind))
+		k.loop.typed(op.Kind, "    dot_listed<$T, #>(sums + #, w + #, e.v#[u], i);\n", paddedLength(op.List), c, list, k.vector(op.Y, op.Kind))
 		k.after.typed(op.Kind, "  store_listed<$S>(at<Scalar>(w[#]), w + #, totals + #);\n", k.word(op.Scalars.address()), list, c)
 		return
 	}
@@ -307,19 +326,19 @@ func (k *Kernel) reduction(op *Op) {
 	total := "total<$S>(totals + #)"
 	switch op.Code {
 	case Dot:
-		k.loop.line("      accumulate(sums.column + #, conj(widen(v#[u])) * widen(v#[u]));", c, x, k.vector(op.Y, op.Kind))
+		k.loop.line("    accumulate(sums + #, conj(widen(e.v#[u])) * widen(e.v#[u]));", c, x, k.vector(op.Y, op.Kind))
 	case DotU:
-		k.loop.line("      accumulate(sums.column + #, widen(v#[u]) * widen(v#[u]));", c, x, k.vector(op.Y, op.Kind))
+		k.loop.line("    accumulate(sums + #, widen(e.v#[u]) * widen(e.v#[u]));", c, x, k.vector(op.Y, op.Kind))
 	case Sum:
-		k.loop.line("      accumulate(sums.column + #, widen(v#[u]));", c, x)
+		k.loop.line("    accumulate(sums + #, widen(e.v#[u]));", c, x)
 	case Norm1:
-		k.loop.line("      sums.column[#] += modulus(v#[u]);", c, x)
+		k.loop.line("    sums[#] += modulus(e.v#[u]);", c, x)
 		total = "totals[#]"
 	case NormInf:
-		k.loop.line("      sums.column[#] = larger(sums.column[#], modulus(v#[u]));", c, c, x)
+		k.loop.line("    sums[#] = larger(sums[#], modulus(e.v#[u]));", c, c, x)
 		total = "totals[#]"
 	case Norm2:
-		k.loop.line("      add_square(sums.column + #, v#[u]);", c, x)
+		k.loop.line("    add_square(sums + #, e.v#[u]);", c, x)
 		total = "join_squares(totals + #)"
 	}
 	k.assignTo(op.Scalars)

@@ -1,6 +1,6 @@
 // The product with a permutation as the head of a pass: row i is x[place[i]].
 
-template <class T>
+template <class T, class>
 struct Head {
   const u64* w;
   const T* x;

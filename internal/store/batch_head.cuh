@@ -1,7 +1,7 @@
 // The product with a batch, as the head of a pass. The values of a warp's rows lie together, so the
 // lanes load them side by side, leave the products in shared memory, and each then sums its own row.
 
-template <class T>
+template <class T, class>
 struct Head {
   static constexpr int EACH = sizeof(T) > 8 ? 4 : 8, WINDOW = EACH * WARP;
 

@@ -30,6 +30,7 @@ type Multigrid[T vec.Number] struct {
 	config  Config
 	solvers Solvers[T]
 	levels  cycler[T] // nil until set up
+	adjoint cycler[T] // nil unless that is set up, and differs
 
 	// What the hierarchy was built from.
 	matrix    *mat.Mat[T]
@@ -42,7 +43,9 @@ type cycler[T vec.Number] interface {
 	Build(s *source[T]) error
 	Refresh(s *source[T]) error
 	Apply(z, r *vec.Vec[T])
+	Adjoint() (cycler[T], error)
 	Summary() Summary
+	CloseOperators()
 	Close()
 }
 
@@ -70,6 +73,7 @@ func (m *Multigrid[T]) SetUp(A *mat.Mat[T]) error {
 	if err := m.config.check(A.Dims()); err != nil {
 		return err
 	}
+	m.dropAdjoint()
 	s, err := inspect(A)
 	if err == nil {
 		err = m.setUp(A, s)
@@ -155,11 +159,13 @@ func (instantiated[T, Single]) NewHierarchy(config Config, single bool) cycler[T
 // Apply sets z to one cycle's approximation of A⁻¹r.
 func (m *Multigrid[T]) Apply(z, r *vec.Vec[T]) error {
 	if m.levels == nil {
-		return fault.Errorf("%w: multigrid is not set up", device.ErrClosed)
+		return errNotSetUp()
 	}
 	m.levels.Apply(z, r)
 	return nil
 }
+
+func errNotSetUp() error { return fault.Errorf("%w: multigrid is not set up", device.ErrClosed) }
 
 // Varies reports whether the cycle is not linear, or only to a lower precision than T's.
 func (m *Multigrid[T]) Varies() bool {
@@ -168,7 +174,7 @@ func (m *Multigrid[T]) Varies() bool {
 
 // Close releases the hierarchy. A later SetUp builds it again.
 func (m *Multigrid[T]) Close() error {
-	if m.levels != nil {
+	if m.dropAdjoint(); m.levels != nil {
 		m.levels.Close()
 	}
 	m.levels, m.matrix = nil, nil

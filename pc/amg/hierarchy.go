@@ -253,9 +253,17 @@ func (h *hierarchy[T, H]) Refresh(s *source[T]) error {
 func (h *hierarchy[T, H]) Close() {
 	for _, l := range h.levels {
 		l.nested.close()
-		for _, o := range [...]*operator[H]{&l.a, &l.p, &l.r, &l.direct} {
-			o.close()
-		}
+		l.p.close()
+		l.r.close()
+	}
+	h.CloseOperators()
+}
+
+// CloseOperators releases all but what an adjoint has borrowed.
+func (h *hierarchy[T, H]) CloseOperators() {
+	for _, l := range h.levels {
+		l.a.close()
+		l.direct.close()
 	}
 	if h.levels = nil; h.work != nil {
 		h.work.Close()

@@ -15,6 +15,9 @@ type Solver[T vec.Number] interface {
 	SetUp() error
 	// Improve moves x towards A⁻¹b, from zero or from x. It must be fit to record.
 	Improve(x, b *vec.Vec[T], fromZero bool)
+	// SetUpAdjoint and ImproveAdjoint do the same for Aᴴ.
+	SetUpAdjoint() error
+	ImproveAdjoint(x, b *vec.Vec[T], fromZero bool)
 	String() string
 	Close() error
 }
@@ -28,7 +31,8 @@ func (m *Multigrid[T]) SetSolvers(solvers Solvers[T]) { m.solvers = solvers }
 // nested is a level's solver, and the front that shows it the level's arrays unless it has the caller's matrix.
 type nested[H vec.Number] struct {
 	Solver[H]
-	front *mat.Mat[H]
+	front   *mat.Mat[H]
+	adjoint bool
 }
 
 // nest makes the solvers that are missing, and sets all of them up.
@@ -73,7 +77,11 @@ func (n *nested[H]) create(s *source[H], l *level[H], finest, coarse bool) (err 
 }
 
 func (n *nested[H]) improve(l *level[H], x *vec.Vec[H]) *vec.Vec[H] {
-	n.Improve(l.x, l.b, x == nil) // x is no other vector, since nothing has been swapped
+	if n.adjoint {
+		n.ImproveAdjoint(l.x, l.b, x == nil)
+	} else {
+		n.Improve(l.x, l.b, x == nil) // x is no other vector, since nothing has been swapped
+	}
 	return l.x
 }
 

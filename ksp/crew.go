@@ -1,0 +1,94 @@
+package ksp
+
+import (
+	"context"
+
+	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/vec"
+)
+
+// stepsPerProgram is how many short steps are recorded together. The end of one then fuses with the
+// start of the next, and they share a graph's launch. A step of longStep launches goes alone, since
+// capturing many would take longer than a solve of few iterations.
+const (
+	stepsPerProgram = 4
+	longStep        = 12
+)
+
+// A crew is runners with one matrix and one configuration, which take their steps together.
+type crew[T vec.Number] struct {
+	runners  []*runner[T]
+	lockstep *device.Lockstep
+	group    int               // steps in a program, once known
+	programs []*device.Program // as many as cover a periodic method's cycle
+}
+
+func newCrew[T vec.Number](runners ...*runner[T]) *crew[T] {
+	first := runners[0]
+	return &crew[T]{runners: runners, lockstep: first.A.Queue().NewLockstep(), programs: make([]*device.Program, max(1, first.period))}
+}
+
+// advance takes steps until the run of each runner has ended.
+func (c *crew[T]) advance(ctx context.Context) error {
+	for given := 0; ; {
+		burst, cancelled := 0, ctx.Err() != nil
+		for _, r := range c.runners {
+			if r.now.ended == 0 && cancelled {
+				r.now.ended = Cancelled
+			} else if r.now.ended == 0 {
+				burst = max(burst, r.burst())
+			}
+		}
+		if burst == 0 {
+			return nil
+		}
+		for until := given + burst; given < until; {
+			given += c.give(given)
+		}
+		for _, r := range c.runners {
+			if r.now.ended != 0 {
+				continue
+			}
+			if err := r.look(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// give hands the queue the steps from first on, and returns how many it gave.
+func (c *crew[T]) give(first int) int {
+	r := c.runners[0]
+	if c.group == 0 {
+		if c.group = 1; !r.stepwise && r.A.Queue().Record(func() { r.steps(0, 1) }).Len() < longStep {
+			c.group = stepsPerProgram
+		}
+	}
+	count, index := c.group, 0
+	if r.period > 0 {
+		first %= r.period
+		count, index = min(count, r.period-first), first/c.group
+	}
+	if r.Config.Eager {
+		r.steps(first, count)
+		return count
+	}
+	if c.programs[index] == nil {
+		c.programs[index] = c.lockstep.Record(len(c.runners), func(k int) { c.runners[k].steps(first, count) })
+	}
+	c.programs[index].Run()
+	return count
+}
+
+func (c *crew[T]) dropStalePrograms() {
+	for k := range c.programs {
+		dropIfStale(&c.programs[k])
+	}
+}
+
+func (c *crew[T]) close() {
+	for _, program := range c.programs {
+		program.Close()
+	}
+	c.lockstep.Close()
+}
