@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/pprof"
 	"slices"
 	"strings"
 
@@ -85,6 +86,7 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	systems := db.String("systems", "", "systems to take in place of each table's own, as in diffusion7:50,triangles:300")
 	b.only = strings.FieldsFunc(systems, func(r rune) bool { return r == ',' })
 	b.data = db.String("data", "", "folder that keeps the systems' files and the peers' programs; by default a temporary one")
+	profile := db.String("profile", "", "file for a CPU profile, which `go tool pprof` reads")
 	b.peers = db.Bool("peers", false, "rerun the peers that are installed")
 	if b.queue, err = device.Open(db); err != nil {
 		return err
@@ -101,6 +103,14 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	chosen, err := choose(db.Args())
 	if err := cmp.Or(db.CheckAll(), err); err != nil {
 		return err
+	}
+	if profile != "" {
+		file, err := os.Create(profile)
+		if err = cmp.Or(err, pprof.StartCPUProfile(file)); err != nil {
+			return err
+		}
+		defer file.Close()
+		defer pprof.StopCPUProfile()
 	}
 	if err := b.takeSide(side, db.Int("device_select", 0, "")); err != nil {
 		return err

@@ -60,9 +60,7 @@ func solvePublic[T vec.Number](t *testing.T, target conform.Target, path string)
 		return
 	}
 	// Its rank is unclear, so it may not be solved, but b is not to blame.
-	config := conform.Config()
-	config.Strict = false
-	result, _ := newAutoSystem(t, target.OpenWith(t, config), target, a, b, "-ksp_max_it 200").solve()
+	result, _ := newAutoSystem(t, openLeniently(t, target), target, a, b, "-ksp_max_it 200").solve()
 	if result.Reason == ksp.Inconsistent || result.RelativeResidual >= 1 {
 		t.Error(result)
 	}

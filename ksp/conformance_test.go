@@ -190,10 +190,11 @@ func problemForPair[T vec.Number](t testing.TB, m method, p preconditioner, size
 	return problemFor[T](t, m, size, p.traits&needsSymmetry != 0)
 }
 
-// openLeniently returns a queue on which sparse factors may fall back to the host, as the shadow device needs.
+// openLeniently returns a queue on which sparse factors may fall back to the host: the shadow device
+// has none of its own, and the GPU none for a matrix that lacks full rank.
 func openLeniently(t *testing.T, target conform.Target) *device.Queue {
 	config := conform.Config()
-	config.Strict = target != conform.Shadow
+	config.Strict = false
 	return target.OpenWith(t, config)
 }
 

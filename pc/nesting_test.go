@@ -101,7 +101,7 @@ func TestStokesIterationsHardlyGrow(t *testing.T) {
 		var counts []int
 		for _, n := range sizes {
 			s := newSample[float64](t, q, target, fmt.Sprint("stokes:", n))
-			solver := s.solver(t, stokesFlags)
+			solver := s.solver(t, stokesFlags+"-fieldsplit_u_ksp_type cg -fieldsplit_u_ksp_rtol 0.1")
 			counts = append(counts, s.iterations(t, solver, 1e-8))
 			conform.Must(t, solver.Close())
 		}

@@ -34,10 +34,7 @@ func (v *Vec[T]) SetNoise(seed int) {
 
 // noise takes two parts of 24 bits from a word of SplitMix64 (Steele, Lea and Flood, 2014).
 func noise(index uint64) complex128 {
-	x := index * 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	x ^= x >> 31
+	x := num.Mix(index * 0x9e3779b97f4a7c15)
 	centred := func(bits uint64) float64 { return float64(bits&0xffffff)/0x1000000 - 0.5 }
 	return complex(centred(x>>40), centred(x>>16))
 }

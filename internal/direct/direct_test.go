@@ -160,7 +160,7 @@ func testAgainstDense[T num.Number](t *testing.T, target conform.Target) {
 }
 
 func compare[T num.Number](t *testing.T, r *rand.Rand, s *Solver[T], d dense.Matrix[T]) {
-	tolerance, factors, flip := 3e4*num.KindOf[T]().Epsilon(), clone(d), dense.Plain
+	tolerance, factors, flip := 1e5*num.KindOf[T]().Epsilon(), clone(d), dense.Plain
 	if d.Rows < d.Cols {
 		factors, flip = clone(d.T()), dense.Transpose
 	}

@@ -3,10 +3,12 @@ package incomplete
 import (
 	_ "embed"
 	"math"
+	"sync/atomic"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/work"
 )
 
@@ -21,26 +23,26 @@ type flaws struct{ lacksDiagonal, unsymmetric bool }
 // survey looks for p's flaws, and for the second only if symmetry is set.
 func survey(w *work.Work, p csr.Pattern, symmetry bool) flaws {
 	found := work.NewArray[int32](w, 2)
+	var imbalance atomic.Uint64 // on the host, where a search for each mirror image would take ten times as long
 	w.EachRow(p, work.Step(eventPattern, work.GraphKernel(patternKernels, "survey"), func(h device.Host, lo, hi int) {
 		start, index, found := p.Start.On(h), p.Index.On(h), found.On(h)
-		var lacksDiagonal, unsymmetric int32
+		var lacksDiagonal int32
+		var sum uint64
 		for i := int32(lo); i < int32(hi); i++ {
 			columns := index[start[i]:start[i+1]]
 			lacksDiagonal |= work.Count(work.Position(columns, i) < 0)
 			for k := 0; k < len(columns) && symmetry; k++ {
-				// In the neighbourhoods of a mesh, a mirror image is often as far from the other end of its row.
-				other := index[start[columns[k]]:start[columns[k]+1]]
-				if k >= len(other) || other[len(other)-1-k] != i {
-					unsymmetric |= work.Count(work.Position(other, i) < 0)
-				}
+				sum += fingerprint(i, columns[k]) - fingerprint(columns[k], i)
 			}
 		}
 		work.Raise(&found[0], lacksDiagonal)
-		work.Raise(&found[1], unsymmetric)
+		imbalance.Add(sum)
 	}), work.Flag(symmetry), work.InOut(found))
 	results := w.Read(found)
-	return flaws{results[0] != 0, results[1] != 0}
+	return flaws{results[0] != 0, results[1] != 0 || imbalance.Load() != 0}
 }
+
+func fingerprint(i, j int32) uint64 { return num.Mix(uint64(i)<<32 | uint64(j)) }
 
 // unite returns the union of the diagonal, some square patterns and, if mirror is set, their
 // transposes. Row and column i become place[i], unless place is nil.

@@ -165,3 +165,10 @@ func Cast[To, From any](s []From) []To {
 	bytes := len(s) * int(unsafe.Sizeof(from))
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), bytes/int(unsafe.Sizeof(to)))
 }
+
+// Mix scatters words over 64 bits, one to one. It is the finalizer of SplitMix64.
+func Mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}

@@ -3,6 +3,7 @@ package ordering
 import (
 	"slices"
 
+	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
 )
 
@@ -87,13 +88,8 @@ func compress(pool *par.Pool, g Graph) (small weighted, groups Graph) {
 	return small, groups
 }
 
-// scramble is the output function of splitmix64.
-func scramble(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
+// scramble is one step of SplitMix64.
+func scramble(x uint64) uint64 { return num.Mix(x + 0x9e3779b97f4a7c15) }
 
 // pick returns a number in [0, n) that depends on seed as if at random.
 func pick(seed uint64, n int) int32 { return int32(scramble(seed) >> 32 * uint64(n) >> 32) }

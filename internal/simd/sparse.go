@@ -30,6 +30,17 @@ func RowProducts[T num.Number](dst []T, rowStart, colIndex []int32, values, x []
 	return n
 }
 
+// Substitute sets x[order[r]] = (b[order[r]] − row r times x)·reciprocals[r] for each r in turn, with
+// no scaling if reciprocals is nil, and reports whether it has. It needs Accelerated and a real T.
+// colIndex and values go on for Lanes entries past the last row.
+func Substitute[T num.Number](x, b []T, order, rowStart, colIndex []int32, values, reciprocals []T) bool {
+	if !Accelerated() || num.KindOf[T]().IsComplex() || len(order) == 0 {
+		return false
+	}
+	substituteAVX2(kindOf[T](), min(1, len(reciprocals)), len(order), &order[0], &rowStart[0], &colIndex[0], base(values), base(reciprocals), base(x), base(b))
+	return true
+}
+
 // SliceProducts multiplies count > 0 slices by x and reports whether any result is NaN. It needs
 // Accelerated.
 //

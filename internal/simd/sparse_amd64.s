@@ -24,87 +24,87 @@ TEXT ·rowsAVX2(SB), NOSPLIT, $0-56
 	JEQ  kind3_
 
 	// float32
-	MOVQ rows+8(FP), AX
-	MOVQ dst+16(FP), CX
-	MOVQ rowStart+24(FP), DX
-	MOVQ colIndex+32(FP), BX
-	MOVQ values+40(FP), SI
-	MOVQ x+48(FP), DI
+	MOVQ dst+16(FP), AX
+	MOVQ x+48(FP), CX
+	MOVQ rows+8(FP), DX
+	MOVQ rowStart+24(FP), BX
+	MOVQ colIndex+32(FP), SI
+	MOVQ values+40(FP), DI
 	LEAQ leadingLanes<>+0(SB), R8
 
 kind0_row:
-	MOVL   (DX), R9
-	MOVL   4(DX), R10
+	MOVL   (BX), R9
+	MOVL   4(BX), R10
 	ADDQ   $-8, R10
 	VXORPS Y0, Y0, Y0
 	CMPQ   R9, R10
 	JGE    kind0_whole_end
 
 kind0_whole:
-	MOVQ         (BX)(R9*4), R11
+	MOVQ         (SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSS (DI)(R12*4), Y1
-	VBROADCASTSS (DI)(R11*4), Y2
+	VBROADCASTSS (CX)(R12*4), Y1
+	VBROADCASTSS (CX)(R11*4), Y2
 	VBLENDPS     $0x02, Y2, Y1, Y1
-	MOVQ         8(BX)(R9*4), R11
+	MOVQ         8(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSS (DI)(R12*4), Y2
+	VBROADCASTSS (CX)(R12*4), Y2
 	VBLENDPS     $0x04, Y2, Y1, Y1
-	VBROADCASTSS (DI)(R11*4), Y2
+	VBROADCASTSS (CX)(R11*4), Y2
 	VBLENDPS     $0x08, Y2, Y1, Y1
-	MOVQ         16(BX)(R9*4), R11
+	MOVQ         16(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSS (DI)(R12*4), Y2
+	VBROADCASTSS (CX)(R12*4), Y2
 	VBLENDPS     $0x10, Y2, Y1, Y1
-	VBROADCASTSS (DI)(R11*4), Y2
+	VBROADCASTSS (CX)(R11*4), Y2
 	VBLENDPS     $0x20, Y2, Y1, Y1
-	MOVQ         24(BX)(R9*4), R11
+	MOVQ         24(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSS (DI)(R12*4), Y2
+	VBROADCASTSS (CX)(R12*4), Y2
 	VBLENDPS     $0x40, Y2, Y1, Y1
-	VBROADCASTSS (DI)(R11*4), Y2
+	VBROADCASTSS (CX)(R11*4), Y2
 	VBLENDPS     $0x80, Y2, Y1, Y1
-	PREFETCHT0   2048(SI)(R9*4)
-	VFMADD231PS  (SI)(R9*4), Y1, Y0
+	PREFETCHT0   2048(DI)(R9*4)
+	VFMADD231PS  (DI)(R9*4), Y1, Y0
 	ADDQ         $+8, R9
 	CMPQ         R9, R10
 	JLT          kind0_whole
 
 kind0_whole_end:
-	PREFETCHT0   1024(BX)(R9*4)
-	MOVQ         (BX)(R9*4), R11
+	PREFETCHT0   1024(SI)(R9*4)
+	MOVQ         (SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSS (DI)(R12*4), Y1
-	VBROADCASTSS (DI)(R11*4), Y2
+	VBROADCASTSS (CX)(R12*4), Y1
+	VBROADCASTSS (CX)(R11*4), Y2
 	VBLENDPS     $0x02, Y2, Y1, Y1
-	MOVQ         8(BX)(R9*4), R11
+	MOVQ         8(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSS (DI)(R12*4), Y2
+	VBROADCASTSS (CX)(R12*4), Y2
 	VBLENDPS     $0x04, Y2, Y1, Y1
-	VBROADCASTSS (DI)(R11*4), Y2
+	VBROADCASTSS (CX)(R11*4), Y2
 	VBLENDPS     $0x08, Y2, Y1, Y1
-	MOVQ         16(BX)(R9*4), R11
+	MOVQ         16(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSS (DI)(R12*4), Y2
+	VBROADCASTSS (CX)(R12*4), Y2
 	VBLENDPS     $0x10, Y2, Y1, Y1
-	VBROADCASTSS (DI)(R11*4), Y2
+	VBROADCASTSS (CX)(R11*4), Y2
 	VBLENDPS     $0x20, Y2, Y1, Y1
-	MOVQ         24(BX)(R9*4), R11
+	MOVQ         24(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSS (DI)(R12*4), Y2
+	VBROADCASTSS (CX)(R12*4), Y2
 	VBLENDPS     $0x40, Y2, Y1, Y1
-	VBROADCASTSS (DI)(R11*4), Y2
+	VBROADCASTSS (CX)(R11*4), Y2
 	VBLENDPS     $0x80, Y2, Y1, Y1
-	PREFETCHT0   2048(SI)(R9*4)
-	VMOVUPS      (SI)(R9*4), Y2
+	PREFETCHT0   2048(DI)(R9*4)
+	VMOVUPS      (DI)(R9*4), Y2
 	SUBQ         R10, R9
 	VMOVUPS      (R8)(R9*4), Y3
 	VANDPS       Y3, Y1, Y1
@@ -116,69 +116,69 @@ kind0_whole_end:
 	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
 	VADDPS       X1, X0, X0
-	VMOVSS       X0, (CX)
-	ADDQ         $+4, CX
-	ADDQ         $+4, DX
-	DECQ         AX
+	VMOVSS       X0, (AX)
+	ADDQ         $+4, AX
+	ADDQ         $+4, BX
+	DECQ         DX
 	JNE          kind0_row
 	VZEROUPPER
 	RET
 
 kind1_:
 	// float64
-	MOVQ rows+8(FP), AX
-	MOVQ dst+16(FP), CX
-	MOVQ rowStart+24(FP), DX
-	MOVQ colIndex+32(FP), BX
-	MOVQ values+40(FP), SI
-	MOVQ x+48(FP), DI
+	MOVQ dst+16(FP), AX
+	MOVQ x+48(FP), CX
+	MOVQ rows+8(FP), DX
+	MOVQ rowStart+24(FP), BX
+	MOVQ colIndex+32(FP), SI
+	MOVQ values+40(FP), DI
 	LEAQ leadingLanes<>+0(SB), R8
 
 kind1_row:
-	MOVL   (DX), R9
-	MOVL   4(DX), R10
+	MOVL   (BX), R9
+	MOVL   4(BX), R10
 	ADDQ   $-4, R10
 	VXORPS Y0, Y0, Y0
 	CMPQ   R9, R10
 	JGE    kind1_whole_end
 
 kind1_whole:
-	MOVQ         (BX)(R9*4), R11
+	MOVQ         (SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSD (DI)(R12*8), Y1
-	VBROADCASTSD (DI)(R11*8), Y2
+	VBROADCASTSD (CX)(R12*8), Y1
+	VBROADCASTSD (CX)(R11*8), Y2
 	VBLENDPS     $0x0c, Y2, Y1, Y1
-	MOVQ         8(BX)(R9*4), R11
+	MOVQ         8(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSD (DI)(R12*8), Y2
+	VBROADCASTSD (CX)(R12*8), Y2
 	VBLENDPS     $0x30, Y2, Y1, Y1
-	VBROADCASTSD (DI)(R11*8), Y2
+	VBROADCASTSD (CX)(R11*8), Y2
 	VBLENDPS     $0xc0, Y2, Y1, Y1
-	PREFETCHT0   2048(SI)(R9*8)
-	VFMADD231PD  (SI)(R9*8), Y1, Y0
+	PREFETCHT0   2048(DI)(R9*8)
+	VFMADD231PD  (DI)(R9*8), Y1, Y0
 	ADDQ         $+4, R9
 	CMPQ         R9, R10
 	JLT          kind1_whole
 
 kind1_whole_end:
-	PREFETCHT0   1024(BX)(R9*4)
-	MOVQ         (BX)(R9*4), R11
+	PREFETCHT0   1024(SI)(R9*4)
+	MOVQ         (SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSD (DI)(R12*8), Y1
-	VBROADCASTSD (DI)(R11*8), Y2
+	VBROADCASTSD (CX)(R12*8), Y1
+	VBROADCASTSD (CX)(R11*8), Y2
 	VBLENDPS     $0x0c, Y2, Y1, Y1
-	MOVQ         8(BX)(R9*4), R11
+	MOVQ         8(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSD (DI)(R12*8), Y2
+	VBROADCASTSD (CX)(R12*8), Y2
 	VBLENDPS     $0x30, Y2, Y1, Y1
-	VBROADCASTSD (DI)(R11*8), Y2
+	VBROADCASTSD (CX)(R11*8), Y2
 	VBLENDPS     $0xc0, Y2, Y1, Y1
-	PREFETCHT0   2048(SI)(R9*8)
-	VMOVUPS      (SI)(R9*8), Y2
+	PREFETCHT0   2048(DI)(R9*8)
+	VMOVUPS      (DI)(R9*8), Y2
 	SUBQ         R10, R9
 	VMOVUPS      (R8)(R9*8), Y3
 	VANDPS       Y3, Y1, Y1
@@ -188,27 +188,27 @@ kind1_whole_end:
 	VADDPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
 	VADDPD       X1, X0, X0
-	VMOVSD       X0, (CX)
-	ADDQ         $+8, CX
-	ADDQ         $+4, DX
-	DECQ         AX
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, AX
+	ADDQ         $+4, BX
+	DECQ         DX
 	JNE          kind1_row
 	VZEROUPPER
 	RET
 
 kind2_:
 	// complex64
-	MOVQ rows+8(FP), AX
-	MOVQ dst+16(FP), CX
-	MOVQ rowStart+24(FP), DX
-	MOVQ colIndex+32(FP), BX
-	MOVQ values+40(FP), SI
-	MOVQ x+48(FP), DI
+	MOVQ dst+16(FP), AX
+	MOVQ x+48(FP), CX
+	MOVQ rows+8(FP), DX
+	MOVQ rowStart+24(FP), BX
+	MOVQ colIndex+32(FP), SI
+	MOVQ values+40(FP), DI
 	LEAQ leadingLanes<>+0(SB), R8
 
 kind2_row:
-	MOVL   (DX), R9
-	MOVL   4(DX), R10
+	MOVL   (BX), R9
+	MOVL   4(BX), R10
 	ADDQ   $-4, R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -216,23 +216,23 @@ kind2_row:
 	JGE    kind2_whole_end
 
 kind2_whole:
-	MOVQ         (BX)(R9*4), R11
+	MOVQ         (SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSD (DI)(R12*8), Y2
-	VBROADCASTSD (DI)(R11*8), Y3
+	VBROADCASTSD (CX)(R12*8), Y2
+	VBROADCASTSD (CX)(R11*8), Y3
 	VBLENDPS     $0x0c, Y3, Y2, Y2
-	MOVQ         8(BX)(R9*4), R11
+	MOVQ         8(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSD (DI)(R12*8), Y3
+	VBROADCASTSD (CX)(R12*8), Y3
 	VBLENDPS     $0x30, Y3, Y2, Y2
-	VBROADCASTSD (DI)(R11*8), Y3
+	VBROADCASTSD (CX)(R11*8), Y3
 	VBLENDPS     $0xc0, Y3, Y2, Y2
 	VPERMILPS    $0xa0, Y2, Y3
 	VPERMILPS    $0xf5, Y2, Y2
-	PREFETCHT0   2048(SI)(R9*8)
-	VMOVUPS      (SI)(R9*8), Y4
+	PREFETCHT0   2048(DI)(R9*8)
+	VMOVUPS      (DI)(R9*8), Y4
 	VFMADD231PS  Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
 	ADDQ         $+4, R9
@@ -240,22 +240,22 @@ kind2_whole:
 	JLT          kind2_whole
 
 kind2_whole_end:
-	PREFETCHT0   1024(BX)(R9*4)
-	MOVQ         (BX)(R9*4), R11
+	PREFETCHT0   1024(SI)(R9*4)
+	MOVQ         (SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSD (DI)(R12*8), Y2
-	VBROADCASTSD (DI)(R11*8), Y3
+	VBROADCASTSD (CX)(R12*8), Y2
+	VBROADCASTSD (CX)(R11*8), Y3
 	VBLENDPS     $0x0c, Y3, Y2, Y2
-	MOVQ         8(BX)(R9*4), R11
+	MOVQ         8(SI)(R9*4), R11
 	MOVL         R11, R12
 	SHRQ         $0x20, R11
-	VBROADCASTSD (DI)(R12*8), Y3
+	VBROADCASTSD (CX)(R12*8), Y3
 	VBLENDPS     $0x30, Y3, Y2, Y2
-	VBROADCASTSD (DI)(R11*8), Y3
+	VBROADCASTSD (CX)(R11*8), Y3
 	VBLENDPS     $0xc0, Y3, Y2, Y2
-	PREFETCHT0   2048(SI)(R9*8)
-	VMOVUPS      (SI)(R9*8), Y3
+	PREFETCHT0   2048(DI)(R9*8)
+	VMOVUPS      (DI)(R9*8), Y3
 	SUBQ         R10, R9
 	VMOVUPS      (R8)(R9*8), Y4
 	VANDPS       Y4, Y2, Y2
@@ -270,27 +270,27 @@ kind2_whole_end:
 	VADDPS       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
 	VADDPS       X1, X0, X0
-	VMOVSD       X0, (CX)
-	ADDQ         $+8, CX
-	ADDQ         $+4, DX
-	DECQ         AX
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, AX
+	ADDQ         $+4, BX
+	DECQ         DX
 	JNE          kind2_row
 	VZEROUPPER
 	RET
 
 kind3_:
 	// complex128
-	MOVQ rows+8(FP), AX
-	MOVQ dst+16(FP), CX
-	MOVQ rowStart+24(FP), DX
-	MOVQ colIndex+32(FP), BX
-	MOVQ values+40(FP), SI
-	MOVQ x+48(FP), DI
+	MOVQ dst+16(FP), AX
+	MOVQ x+48(FP), CX
+	MOVQ rows+8(FP), DX
+	MOVQ rowStart+24(FP), BX
+	MOVQ colIndex+32(FP), SI
+	MOVQ values+40(FP), DI
 	LEAQ leadingLanes<>+0(SB), R8
 
 kind3_row:
-	MOVL   (DX), R9
-	MOVL   4(DX), R10
+	MOVL   (BX), R9
+	MOVL   4(BX), R10
 	ADDQ   $-2, R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -298,17 +298,17 @@ kind3_row:
 	JGE    kind3_whole_end
 
 kind3_whole:
-	MOVQ           (BX)(R9*4), R11
+	MOVQ           (SI)(R9*4), R11
 	MOVL           R11, R12
 	SHRQ           $0x20, R11
 	ADDQ           R12, R12
-	VBROADCASTF128 (DI)(R12*8), Y2
+	VBROADCASTF128 (CX)(R12*8), Y2
 	ADDQ           R11, R11
-	VBROADCASTF128 (DI)(R11*8), Y3
+	VBROADCASTF128 (CX)(R11*8), Y3
 	VBLENDPS       $0xf0, Y3, Y2, Y2
 	VPERMILPD      $0x00, Y2, Y3
 	VPERMILPD      $0x0f, Y2, Y2
-	LEAQ           (SI)(R9*8), R11
+	LEAQ           (DI)(R9*8), R11
 	PREFETCHT0     2048(R11)(R9*8)
 	VMOVUPS        (R11)(R9*8), Y4
 	VFMADD231PD    Y4, Y3, Y0
@@ -318,16 +318,16 @@ kind3_whole:
 	JLT            kind3_whole
 
 kind3_whole_end:
-	PREFETCHT0     1024(BX)(R9*4)
-	MOVQ           (BX)(R9*4), R11
+	PREFETCHT0     1024(SI)(R9*4)
+	MOVQ           (SI)(R9*4), R11
 	MOVL           R11, R12
 	SHRQ           $0x20, R11
 	ADDQ           R12, R12
-	VBROADCASTF128 (DI)(R12*8), Y2
+	VBROADCASTF128 (CX)(R12*8), Y2
 	ADDQ           R11, R11
-	VBROADCASTF128 (DI)(R11*8), Y3
+	VBROADCASTF128 (CX)(R11*8), Y3
 	VBLENDPS       $0xf0, Y3, Y2, Y2
-	LEAQ           (SI)(R9*8), R11
+	LEAQ           (DI)(R9*8), R11
 	PREFETCHT0     2048(R11)(R9*8)
 	VMOVUPS        (R11)(R9*8), Y3
 	SUBQ           R10, R9
@@ -343,11 +343,397 @@ kind3_whole_end:
 	VADDSUBPD      Y1, Y0, Y0
 	VEXTRACTF128   $0x01, Y0, X1
 	VADDPD         X1, X0, X0
-	VMOVUPS        X0, (CX)
-	ADDQ           $+16, CX
-	ADDQ           $+4, DX
-	DECQ           AX
+	VMOVUPS        X0, (AX)
+	ADDQ           $+16, AX
+	ADDQ           $+4, BX
+	DECQ           DX
 	JNE            kind3_row
+	VZEROUPPER
+	RET
+
+// func substituteAVX2(kind int, scaled int, rows int, order *int32, rowStart *int32, colIndex *int32, values *byte, reciprocals *byte, x *byte, b *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·substituteAVX2(SB), NOSPLIT, $0-80
+	MOVQ kind+0(FP), AX
+	CMPQ AX, $0x01
+	JEQ  kind1_
+
+	// float32
+	MOVQ scaled+8(FP), AX
+	CMPQ AX, $0x01
+	JEQ  kind0_scaled1_
+	MOVQ order+24(FP), AX
+	MOVQ reciprocals+56(FP), CX
+	MOVQ x+64(FP), CX
+	MOVQ b+72(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ rowStart+32(FP), SI
+	MOVQ colIndex+40(FP), DI
+	MOVQ values+48(FP), R8
+	LEAQ leadingLanes<>+0(SB), R9
+
+kind0_scaled0_row:
+	MOVL   (SI), R10
+	MOVL   4(SI), R11
+	ADDQ   $-8, R11
+	VXORPS Y0, Y0, Y0
+	CMPQ   R10, R11
+	JGE    kind0_scaled0_whole_end
+
+kind0_scaled0_whole:
+	MOVQ         (DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSS (CX)(R13*4), Y1
+	VBROADCASTSS (CX)(R12*4), Y2
+	VBLENDPS     $0x02, Y2, Y1, Y1
+	MOVQ         8(DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSS (CX)(R13*4), Y2
+	VBLENDPS     $0x04, Y2, Y1, Y1
+	VBROADCASTSS (CX)(R12*4), Y2
+	VBLENDPS     $0x08, Y2, Y1, Y1
+	MOVQ         16(DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSS (CX)(R13*4), Y2
+	VBLENDPS     $0x10, Y2, Y1, Y1
+	VBROADCASTSS (CX)(R12*4), Y2
+	VBLENDPS     $0x20, Y2, Y1, Y1
+	MOVQ         24(DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSS (CX)(R13*4), Y2
+	VBLENDPS     $0x40, Y2, Y1, Y1
+	VBROADCASTSS (CX)(R12*4), Y2
+	VBLENDPS     $0x80, Y2, Y1, Y1
+	PREFETCHT0   2048(R8)(R10*4)
+	VFMADD231PS  (R8)(R10*4), Y1, Y0
+	ADDQ         $+8, R10
+	CMPQ         R10, R11
+	JLT          kind0_scaled0_whole
+
+kind0_scaled0_whole_end:
+	PREFETCHT0   1024(DI)(R10*4)
+	MOVQ         (DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSS (CX)(R13*4), Y1
+	VBROADCASTSS (CX)(R12*4), Y2
+	VBLENDPS     $0x02, Y2, Y1, Y1
+	MOVQ         8(DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSS (CX)(R13*4), Y2
+	VBLENDPS     $0x04, Y2, Y1, Y1
+	VBROADCASTSS (CX)(R12*4), Y2
+	VBLENDPS     $0x08, Y2, Y1, Y1
+	MOVQ         16(DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSS (CX)(R13*4), Y2
+	VBLENDPS     $0x10, Y2, Y1, Y1
+	VBROADCASTSS (CX)(R12*4), Y2
+	VBLENDPS     $0x20, Y2, Y1, Y1
+	MOVQ         24(DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSS (CX)(R13*4), Y2
+	VBLENDPS     $0x40, Y2, Y1, Y1
+	VBROADCASTSS (CX)(R12*4), Y2
+	VBLENDPS     $0x80, Y2, Y1, Y1
+	PREFETCHT0   2048(R8)(R10*4)
+	VMOVUPS      (R8)(R10*4), Y2
+	SUBQ         R11, R10
+	VMOVUPS      (R9)(R10*4), Y3
+	VANDPS       Y3, Y1, Y1
+	VANDPS       Y3, Y2, Y2
+	VFMADD231PS  Y2, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	MOVL         (AX), R10
+	PREFETCHT0   512(AX)
+	VMOVSS       (DX)(R10*4), X1
+	VSUBSS       X0, X1, X1
+	VMOVSS       X1, (CX)(R10*4)
+	ADDQ         $+4, AX
+	ADDQ         $+4, SI
+	DECQ         BX
+	JNE          kind0_scaled0_row
+	VZEROUPPER
+	RET
+
+kind0_scaled1_:
+	MOVQ order+24(FP), AX
+	MOVQ reciprocals+56(FP), CX
+	MOVQ x+64(FP), DX
+	MOVQ b+72(FP), BX
+	MOVQ rows+16(FP), SI
+	MOVQ rowStart+32(FP), DI
+	MOVQ colIndex+40(FP), R8
+	MOVQ values+48(FP), R9
+	LEAQ leadingLanes<>+0(SB), R10
+
+kind0_scaled1_row:
+	MOVL   (DI), R11
+	MOVL   4(DI), R12
+	ADDQ   $-8, R12
+	VXORPS Y0, Y0, Y0
+	CMPQ   R11, R12
+	JGE    kind0_scaled1_whole_end
+
+kind0_scaled1_whole:
+	MOVQ         (R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSS (DX)(R14*4), Y1
+	VBROADCASTSS (DX)(R13*4), Y2
+	VBLENDPS     $0x02, Y2, Y1, Y1
+	MOVQ         8(R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSS (DX)(R14*4), Y2
+	VBLENDPS     $0x04, Y2, Y1, Y1
+	VBROADCASTSS (DX)(R13*4), Y2
+	VBLENDPS     $0x08, Y2, Y1, Y1
+	MOVQ         16(R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSS (DX)(R14*4), Y2
+	VBLENDPS     $0x10, Y2, Y1, Y1
+	VBROADCASTSS (DX)(R13*4), Y2
+	VBLENDPS     $0x20, Y2, Y1, Y1
+	MOVQ         24(R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSS (DX)(R14*4), Y2
+	VBLENDPS     $0x40, Y2, Y1, Y1
+	VBROADCASTSS (DX)(R13*4), Y2
+	VBLENDPS     $0x80, Y2, Y1, Y1
+	PREFETCHT0   2048(R9)(R11*4)
+	VFMADD231PS  (R9)(R11*4), Y1, Y0
+	ADDQ         $+8, R11
+	CMPQ         R11, R12
+	JLT          kind0_scaled1_whole
+
+kind0_scaled1_whole_end:
+	PREFETCHT0   1024(R8)(R11*4)
+	MOVQ         (R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSS (DX)(R14*4), Y1
+	VBROADCASTSS (DX)(R13*4), Y2
+	VBLENDPS     $0x02, Y2, Y1, Y1
+	MOVQ         8(R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSS (DX)(R14*4), Y2
+	VBLENDPS     $0x04, Y2, Y1, Y1
+	VBROADCASTSS (DX)(R13*4), Y2
+	VBLENDPS     $0x08, Y2, Y1, Y1
+	MOVQ         16(R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSS (DX)(R14*4), Y2
+	VBLENDPS     $0x10, Y2, Y1, Y1
+	VBROADCASTSS (DX)(R13*4), Y2
+	VBLENDPS     $0x20, Y2, Y1, Y1
+	MOVQ         24(R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSS (DX)(R14*4), Y2
+	VBLENDPS     $0x40, Y2, Y1, Y1
+	VBROADCASTSS (DX)(R13*4), Y2
+	VBLENDPS     $0x80, Y2, Y1, Y1
+	PREFETCHT0   2048(R9)(R11*4)
+	VMOVUPS      (R9)(R11*4), Y2
+	SUBQ         R12, R11
+	VMOVUPS      (R10)(R11*4), Y3
+	VANDPS       Y3, Y1, Y1
+	VANDPS       Y3, Y2, Y2
+	VFMADD231PS  Y2, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	MOVL         (AX), R11
+	PREFETCHT0   512(AX)
+	VMOVSS       (BX)(R11*4), X1
+	VSUBSS       X0, X1, X1
+	VMULSS       (CX), X1, X1
+	ADDQ         $+4, CX
+	VMOVSS       X1, (DX)(R11*4)
+	ADDQ         $+4, AX
+	ADDQ         $+4, DI
+	DECQ         SI
+	JNE          kind0_scaled1_row
+	VZEROUPPER
+	RET
+
+kind1_:
+	// float64
+	MOVQ scaled+8(FP), AX
+	CMPQ AX, $0x01
+	JEQ  kind1_scaled1_
+	MOVQ order+24(FP), AX
+	MOVQ reciprocals+56(FP), CX
+	MOVQ x+64(FP), CX
+	MOVQ b+72(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ rowStart+32(FP), SI
+	MOVQ colIndex+40(FP), DI
+	MOVQ values+48(FP), R8
+	LEAQ leadingLanes<>+0(SB), R9
+
+kind1_scaled0_row:
+	MOVL   (SI), R10
+	MOVL   4(SI), R11
+	ADDQ   $-4, R11
+	VXORPS Y0, Y0, Y0
+	CMPQ   R10, R11
+	JGE    kind1_scaled0_whole_end
+
+kind1_scaled0_whole:
+	MOVQ         (DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSD (CX)(R13*8), Y1
+	VBROADCASTSD (CX)(R12*8), Y2
+	VBLENDPS     $0x0c, Y2, Y1, Y1
+	MOVQ         8(DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSD (CX)(R13*8), Y2
+	VBLENDPS     $0x30, Y2, Y1, Y1
+	VBROADCASTSD (CX)(R12*8), Y2
+	VBLENDPS     $0xc0, Y2, Y1, Y1
+	PREFETCHT0   2048(R8)(R10*8)
+	VFMADD231PD  (R8)(R10*8), Y1, Y0
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JLT          kind1_scaled0_whole
+
+kind1_scaled0_whole_end:
+	PREFETCHT0   1024(DI)(R10*4)
+	MOVQ         (DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSD (CX)(R13*8), Y1
+	VBROADCASTSD (CX)(R12*8), Y2
+	VBLENDPS     $0x0c, Y2, Y1, Y1
+	MOVQ         8(DI)(R10*4), R12
+	MOVL         R12, R13
+	SHRQ         $0x20, R12
+	VBROADCASTSD (CX)(R13*8), Y2
+	VBLENDPS     $0x30, Y2, Y1, Y1
+	VBROADCASTSD (CX)(R12*8), Y2
+	VBLENDPS     $0xc0, Y2, Y1, Y1
+	PREFETCHT0   2048(R8)(R10*8)
+	VMOVUPS      (R8)(R10*8), Y2
+	SUBQ         R11, R10
+	VMOVUPS      (R9)(R10*8), Y3
+	VANDPS       Y3, Y1, Y1
+	VANDPS       Y3, Y2, Y2
+	VFMADD231PD  Y2, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	MOVL         (AX), R10
+	PREFETCHT0   512(AX)
+	VMOVSD       (DX)(R10*8), X1
+	VSUBSD       X0, X1, X1
+	VMOVSD       X1, (CX)(R10*8)
+	ADDQ         $+4, AX
+	ADDQ         $+4, SI
+	DECQ         BX
+	JNE          kind1_scaled0_row
+	VZEROUPPER
+	RET
+
+kind1_scaled1_:
+	MOVQ order+24(FP), AX
+	MOVQ reciprocals+56(FP), CX
+	MOVQ x+64(FP), DX
+	MOVQ b+72(FP), BX
+	MOVQ rows+16(FP), SI
+	MOVQ rowStart+32(FP), DI
+	MOVQ colIndex+40(FP), R8
+	MOVQ values+48(FP), R9
+	LEAQ leadingLanes<>+0(SB), R10
+
+kind1_scaled1_row:
+	MOVL   (DI), R11
+	MOVL   4(DI), R12
+	ADDQ   $-4, R12
+	VXORPS Y0, Y0, Y0
+	CMPQ   R11, R12
+	JGE    kind1_scaled1_whole_end
+
+kind1_scaled1_whole:
+	MOVQ         (R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSD (DX)(R14*8), Y1
+	VBROADCASTSD (DX)(R13*8), Y2
+	VBLENDPS     $0x0c, Y2, Y1, Y1
+	MOVQ         8(R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSD (DX)(R14*8), Y2
+	VBLENDPS     $0x30, Y2, Y1, Y1
+	VBROADCASTSD (DX)(R13*8), Y2
+	VBLENDPS     $0xc0, Y2, Y1, Y1
+	PREFETCHT0   2048(R9)(R11*8)
+	VFMADD231PD  (R9)(R11*8), Y1, Y0
+	ADDQ         $+4, R11
+	CMPQ         R11, R12
+	JLT          kind1_scaled1_whole
+
+kind1_scaled1_whole_end:
+	PREFETCHT0   1024(R8)(R11*4)
+	MOVQ         (R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSD (DX)(R14*8), Y1
+	VBROADCASTSD (DX)(R13*8), Y2
+	VBLENDPS     $0x0c, Y2, Y1, Y1
+	MOVQ         8(R8)(R11*4), R13
+	MOVL         R13, R14
+	SHRQ         $0x20, R13
+	VBROADCASTSD (DX)(R14*8), Y2
+	VBLENDPS     $0x30, Y2, Y1, Y1
+	VBROADCASTSD (DX)(R13*8), Y2
+	VBLENDPS     $0xc0, Y2, Y1, Y1
+	PREFETCHT0   2048(R9)(R11*8)
+	VMOVUPS      (R9)(R11*8), Y2
+	SUBQ         R12, R11
+	VMOVUPS      (R10)(R11*8), Y3
+	VANDPS       Y3, Y1, Y1
+	VANDPS       Y3, Y2, Y2
+	VFMADD231PD  Y2, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	MOVL         (AX), R11
+	PREFETCHT0   512(AX)
+	VMOVSD       (BX)(R11*8), X1
+	VSUBSD       X0, X1, X1
+	VMULSD       (CX), X1, X1
+	ADDQ         $+8, CX
+	VMOVSD       X1, (DX)(R11*8)
+	ADDQ         $+4, AX
+	ADDQ         $+4, DI
+	DECQ         SI
+	JNE          kind1_scaled1_row
 	VZEROUPPER
 	RET
 

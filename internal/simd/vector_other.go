@@ -15,5 +15,6 @@ func multiAXPYAVX2(_, _, _ int, _, _ *byte, _ *[4]*byte)                        
 func multiDotAVX2(_, _, _ int, _ *[4][4]float64, _ *[4]*byte, _ *byte)            { panic(noAssembly) }
 func reduceAVX2(_, _, _ int, _ *[2]float64, _ *byte)                              { panic(noAssembly) }
 func rowsAVX2(_, _ int, _ *byte, _, _ *int32, _, _ *byte)                         { panic(noAssembly) }
+func substituteAVX2(_, _, _ int, _, _, _ *int32, _, _, _, _ *byte)                { panic(noAssembly) }
 func slicesAVX2(_, _, _, _ int, _ *byte, _ *uint16, _, _ *byte) bool              { panic(noAssembly) }
 func diagonalsAVX2(_, _, _ int, _ bool, _, _ []byte, _, _, _ *byte, _ *int8) bool { panic(noAssembly) }

@@ -18,13 +18,14 @@ const (
 	// scatterCost multiplies the cost of rows that are taken by level, and so not where they lie.
 	scatterCost = 1.5
 	// Threads must save this part of the time, and there must be this much to save it from.
-	leastGain, leastWork = 0.25, 100_000
+	leastGain, leastWork = 0.25, 300_000
 )
 
 // A schedule is the order in which the host takes the rows. If threads gain, it is cut into chunks.
 type schedule struct {
-	order  []int32
-	chunks []chunk
+	order   []int32
+	chunks  []chunk
+	byLevel bool // and not in runs of neighbouring rows
 	// queue lists the chunks by the time at which they can start.
 	queue []int32
 	// finished holds, for each chunk, the number of the last run that did it.
@@ -56,7 +57,7 @@ func newSchedule(t *rows, workers int) schedule {
 	depth := t.findLevels(level).depth
 	try := func(order []int32, chunks []chunk, scale float64) {
 		if time := scale * link(t, order, chunks, chunkOf, workers); time < bestTime {
-			best, bestTime = schedule{order: order, chunks: chunks}, time
+			best, bestTime = schedule{order: order, chunks: chunks, byLevel: scale != 1}, time
 		}
 	}
 	rowsFor := func(cost float64) int { return 1 + int(cost*float64(n)/work) }
@@ -133,6 +134,57 @@ func link(t *rows, order []int32, chunks []chunk, chunkOf []int32, workers int) 
 	}
 	even := total / float64(workers)
 	return max(even, path) + min(even, path)/4
+}
+
+// untangle reorders each run of neighbouring rows by the levels within it, and then by length. A core
+// then works on several rows at once, where each would wait for the last, and foresees its branches.
+func (s *schedule) untangle(pool *par.Pool, t *rows) {
+	if s.byLevel {
+		return
+	}
+	runs := s.chunks
+	if runs == nil {
+		runs = []chunk{{hi: len(s.order)}}
+	}
+	pool.For(len(runs), func(_, c int) {
+		for lo := runs[c].lo; lo < runs[c].hi; lo += windowRows {
+			t.sortWindow(s.order[lo:min(lo+windowRows, runs[c].hi)], lo)
+		}
+	})
+}
+
+const windowRows = 1024
+
+// sortWindow takes the rows of the steps from first on.
+func (t *rows) sortWindow(order []int32, first int) {
+	const longest = 31
+	var levels, lengths, byLength [windowRows]uint16
+	var levelPlaces [windowRows + 1]uint16
+	var lengthPlaces [longest + 2]uint16
+	for r, i := range order {
+		needs := t.needs(i)
+		for _, j := range needs {
+			if at := uint(int(t.inTurn(int(j))) - first); at < windowRows {
+				levels[r] = max(levels[r], levels[at]+1)
+			}
+		}
+		lengths[r] = uint16(min(len(needs), longest))
+		levelPlaces[levels[r]+1]++
+		lengthPlaces[lengths[r]+1]++
+	}
+	for _, places := range [...][]uint16{levelPlaces[:], lengthPlaces[:]} {
+		for k := 1; k < len(places); k++ {
+			places[k] += places[k-1]
+		}
+	}
+	for r, length := range lengths[:len(order)] {
+		byLength[lengthPlaces[length]] = uint16(r)
+		lengthPlaces[length]++
+	}
+	for _, r := range byLength[:len(order)] {
+		order[levelPlaces[levels[r]]] = t.inTurn(first + int(r))
+		levelPlaces[levels[r]]++
+	}
 }
 
 // run covers the order with calls of solve, each after those that it depends on. With a nil pool any

@@ -5,6 +5,7 @@ import (
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
+	"github.com/tandem-linalg/tandem/internal/simd"
 	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
@@ -23,24 +24,28 @@ type sweep[T num.Number] struct {
 func (s *sweep[T]) update(pool *par.Pool, t *rows, values, reciprocals []T) {
 	if s.start == nil {
 		s.schedule = newSchedule(t, pool.Workers())
+		s.untangle(pool, t)
 		s.start = sparse.MakeLarge[int32](len(s.order) + 1)
 		for r, i := range s.order {
 			s.start[r+1] = s.start[r] + int32(len(t.needs(i)))
 		}
-		entries := int(s.start[len(s.order)])
-		s.index, s.values, s.reciprocals = sparse.MakeLarge[int32](entries), sparse.MakeLarge[T](entries), sparse.MakeLarge[T](len(s.order))
+		entries := int(s.start[len(s.order)]) + simd.Lanes[T]()
+		s.index, s.values = sparse.MakeLarge[int32](entries), sparse.MakeLarge[T](entries)
 		s.columns = make([][]T, pool.Workers())
 		pool.Ranges(len(s.order), rowsPerTask, func(lo, hi int) { pack(s.index[s.start[lo]:], t, t.index, s.order[lo:hi]) })
 	}
 	if s.current {
 		return
 	}
+	if reciprocals == nil {
+		s.reciprocals = nil
+	} else if s.reciprocals == nil {
+		s.reciprocals = sparse.MakeLarge[T](len(s.order))
+	}
 	pool.Ranges(len(s.order), rowsPerTask, func(lo, hi int) {
 		pack(s.values[s.start[lo]:], t, values, s.order[lo:hi])
-		for r := lo; r < hi; r++ {
-			if s.reciprocals[r] = 1; reciprocals != nil {
-				s.reciprocals[r] = reciprocals[s.order[r]]
-			}
+		for r := lo; r < hi && reciprocals != nil; r++ {
+			s.reciprocals[r] = reciprocals[s.order[r]]
 		}
 	})
 	s.current = true
@@ -65,14 +70,20 @@ func pack[E any](dst []E, t *rows, src []E, order []int32) {
 // substitute solves the rows order[lo:hi].
 func (s *sweep[T]) substitute(x, b []T, lo, hi int) {
 	order, k := s.order[lo:hi], int(s.start[lo])
-	ends, reciprocals := s.start[lo+1:][:len(order)], s.reciprocals[lo:][:len(order)]
+	ends, reciprocals := s.start[lo+1:][:len(order)], s.reciprocals[min(lo, len(s.reciprocals)):]
 	index, values, b := s.index, s.values[:len(s.index)], b[:len(x)]
+	if simd.Substitute(x, b, order, s.start[lo:], index, values, reciprocals) {
+		return
+	}
 	for r, i := range order {
 		sum := b[i]
 		for end := int(ends[r]); k < end; k++ {
 			sum -= values[k] * x[index[k]]
 		}
-		x[i] = sum * reciprocals[r]
+		if r < len(reciprocals) {
+			sum *= reciprocals[r]
+		}
+		x[i] = sum
 	}
 }
 

@@ -20,7 +20,12 @@ const (
 )
 
 func main() {
-	rows()
+	masks := build.GLOBL("leadingLanes", build.RODATA|build.NOPTR)
+	for i := range 8 {
+		build.DATA(8*i, operand.I64(i/4-1))
+	}
+	rows(masks)
+	substitution(masks)
 	slices()
 	diagonals()
 	build.Generate()
@@ -113,50 +118,75 @@ func returnAny(flags reg.VecVirtual) {
 	lanes.Return()
 }
 
-// rows takes a row a vector at a time. Its last vector runs on into the next row and is masked, so
-// that rows of similar lengths take the same branches.
-func rows() {
-	masks := build.GLOBL("leadingLanes", build.RODATA|build.NOPTR)
-	for i := range 8 {
-		build.DATA(8*i, operand.I64(i/4-1))
+// eachRow emits a loop that hands store the product of each row with x. It takes a row a vector at a
+// time. Its last vector runs on into the next row and is masked, so that rows of similar lengths take
+// the same branches.
+func eachRow(prefix string, k lanes.Kind, masks operand.Mem, x reg.GPVirtual, store func(product reg.Register)) {
+	left, rowStart := lanes.Arg("rows"), lanes.Arg("rowStart")
+	colIndex, values, mask := lanes.Arg("colIndex"), lanes.Arg("values"), build.GP64()
+	build.LEAQ(masks, mask)
+
+	build.Label(prefix + "row")
+	at, last := loadIndex(lanes.At(rowStart, 0), 4), loadIndex(lanes.At(rowStart, 4), 4)
+	lanes.Advance(last, -k.Lanes())
+	sum, indices := k.Sums(1)[0], lanes.At(colIndex, 0).Idx(at, 4)
+	entries := func() operand.Mem {
+		m := lanes.At(values, 0).Idx(at, uint8(min(k.Size, 8)))
+		if k.Size == 16 {
+			m.Base = build.GP64()
+			build.LEAQ(lanes.At(values, 0).Idx(at, 8), m.Base)
+		}
+		build.PREFETCHT0(m.Offset(streamAhead))
+		return m
 	}
+	lanes.While(prefix+"whole", at, last, func() {
+		sum.Add(k.Factor(gather(k, x, indices, 4)), entries())
+		lanes.Advance(at, k.Lanes())
+	})
+	build.PREFETCHT0(indices.Offset(streamAhead / 2))
+	xs, vs := gather(k, x, indices, 4), lanes.Load(entries())
+	build.SUBQ(last, at)
+	inRow := lanes.Load(element(k, mask, at))
+	build.VANDPS(inRow, xs, xs)
+	build.VANDPS(inRow, vs, vs)
+	sum.Add(k.Factor(xs), vs)
+
+	store(addLanes(k, sum.Total()))
+	lanes.Advance(rowStart, 4)
+	build.DECQ(left)
+	build.JNE(operand.LabelRef(prefix + "row"))
+	lanes.Return()
+}
+
+func rows(masks operand.Mem) {
 	declare("rowsAVX2", "func(kind, rows int, dst *byte, rowStart, colIndex *int32, values, x *byte)", "RowProducts")
 	lanes.ForKinds(lanes.Kinds(), func(prefix string, k lanes.Kind) {
-		left, dst, rowStart := lanes.Arg("rows"), lanes.Arg("dst"), lanes.Arg("rowStart")
-		colIndex, values, x, mask := lanes.Arg("colIndex"), lanes.Arg("values"), lanes.Arg("x"), build.GP64()
-		build.LEAQ(masks, mask)
-
-		build.Label(prefix + "row")
-		at, last := loadIndex(lanes.At(rowStart, 0), 4), loadIndex(lanes.At(rowStart, 4), 4)
-		lanes.Advance(last, -k.Lanes())
-		sum, indices := k.Sums(1)[0], lanes.At(colIndex, 0).Idx(at, 4)
-		entries := func() operand.Mem {
-			m := lanes.At(values, 0).Idx(at, uint8(min(k.Size, 8)))
-			if k.Size == 16 {
-				m.Base = build.GP64()
-				build.LEAQ(lanes.At(values, 0).Idx(at, 8), m.Base)
-			}
-			build.PREFETCHT0(m.Offset(streamAhead))
-			return m
-		}
-		lanes.While(prefix+"whole", at, last, func() {
-			sum.Add(k.Factor(gather(k, x, indices, 4)), entries())
-			lanes.Advance(at, k.Lanes())
+		dst := lanes.Arg("dst")
+		eachRow(prefix, k, masks, lanes.Arg("x"), func(product reg.Register) {
+			storeLane(k, product, 0, lanes.At(dst, 0))
+			lanes.Advance(dst, k.Size)
 		})
-		build.PREFETCHT0(indices.Offset(streamAhead / 2))
-		xs, vs := gather(k, x, indices, 4), lanes.Load(entries())
-		build.SUBQ(last, at)
-		inRow := lanes.Load(element(k, mask, at))
-		build.VANDPS(inRow, xs, xs)
-		build.VANDPS(inRow, vs, vs)
-		sum.Add(k.Factor(xs), vs)
+	})
+}
 
-		storeLane(k, addLanes(k, sum.Total()), 0, lanes.At(dst, 0))
-		lanes.Advance(dst, k.Size)
-		lanes.Advance(rowStart, 4)
-		build.DECQ(left)
-		build.JNE(operand.LabelRef(prefix + "row"))
-		lanes.Return()
+func substitution(masks operand.Mem) {
+	declare("substituteAVX2", "func(kind, scaled, rows int, order, rowStart, colIndex *int32, values, reciprocals, x, b *byte)", "Substitute")
+	lanes.ForKinds(lanes.Kinds()[:2], func(prefix string, k lanes.Kind) {
+		lanes.Switch(prefix, "scaled", 0, 2, func(prefix string, scaled int) {
+			order, reciprocals, x, b := lanes.Arg("order"), lanes.Arg("reciprocals"), lanes.Arg("x"), lanes.Arg("b")
+			eachRow(prefix, k, masks, x, func(product reg.Register) {
+				i, result := loadIndex(lanes.At(order, 0), 4), build.XMM()
+				build.PREFETCHT0(lanes.At(order, streamAhead/4))
+				lanes.Pick(k, build.VMOVSS, build.VMOVSD)(element(k, b, i), result)
+				lanes.Pick(k, build.VSUBSS, build.VSUBSD)(product, result, result)
+				if scaled == 1 {
+					lanes.Pick(k, build.VMULSS, build.VMULSD)(lanes.At(reciprocals, 0), result, result)
+					lanes.Advance(reciprocals, k.Size)
+				}
+				storeLane(k, result, 0, element(k, x, i))
+				lanes.Advance(order, 4)
+			})
+		})
 	})
 }
 
