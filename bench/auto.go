@@ -22,6 +22,7 @@ func autoTable(b *bench) error {
 		}
 		name, best, failure := b.bestExplicit(s)
 		err = errors.Join(err, failure)
+		b.say("%s: %s by %s, and %s by %s", s.Name, ours.phases(), ours.solver, best.phases(), name)
 		t.add("system", s.Name, "auto chooses", ours.solver, "its time", figure(1e3*ours.total()),
 			"best explicit", name, "time", figure(1e3*best.total()), "ratio", figure(ours.total()/best.total()))
 	}

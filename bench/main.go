@@ -22,7 +22,8 @@ const usage = `usage: bench [table...] [-side host|gpu] [-systems a,b] [-data DI
 
 The peers are CuPy on the GPU and PETSc on the host. TANDEM_PETSC_PREFIX names a conda environment
 with PETSc and Open MPI. TANDEM_PYTHON names a Python with SciPy, and CuPy for the GPU; by default it
-is that environment's, or else python3.
+is that environment's, or else python3. The tables of MPI need tandem on the PATH, and the launcher
+in TANDEM_MPIEXEC.
 
 tables (all by default):
 `
@@ -45,6 +46,8 @@ func tables() []benchmark {
 		{"auto", "the default solver against explicit choices", autoTable},
 		{"methods", "iterations of each method beside PETSc's", methodsTable},
 		{"many", "eight right-hand sides against eight solves", manyTable},
+		{"ranks", "a rank for each thread, against PETSc and hypre", ranksTable},
+		{"scaling", "strong and weak scaling, up to a rank for each thread", scalingTable},
 		{"product", "the sparse product alone", productTable},
 		{"formats", "transposed, CSC and BSR products", formatsTable},
 		{"update", "refills and cA + I against a copy", updateTable},
@@ -112,7 +115,7 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 		defer file.Close()
 		defer pprof.StopCPUProfile()
 	}
-	if err := b.takeSide(side, db.Int("device_select", 0, "")); err != nil {
+	if err := b.takeSide(side, max(0, db.Int("device_select", 0, ""))); err != nil {
 		return err
 	}
 	if b.data == "" {

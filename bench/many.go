@@ -28,6 +28,7 @@ func manyTable(b *bench) error {
 				err = errors.Join(err, b.failed(s.Name, failure))
 				continue
 			}
+			b.say("%s, %s: %s of the time", s.Name, M, figure(together/inTurn))
 			t.add("system", s.Name, "method", config.Type+", "+M, "eight solves", figure(1e3*inTurn), "together", figure(1e3*together), "ratio", figure(together/inTurn))
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -98,9 +97,7 @@ func (b *bench) export(systems []system) error {
 
 // matrix returns a new matrix, on its side, made from a copy of the system's arrays.
 func (s system) matrix(q *device.Queue, config mat.Config) (*mat.Mat[float64], error) {
-	a := s.A
-	a.RowStart, a.ColIndex, a.Values = slices.Clone(a.RowStart), slices.Clone(a.ColIndex), slices.Clone(a.Values)
-	return mat.FromCSRWith(q, a, config)
+	return mat.FromCSRWith(q, s.A.Clone(), config)
 }
 
 // described is matrix with the nodes and rigid-body modes, if the solver may use them.

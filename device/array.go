@@ -114,6 +114,12 @@ func (a *Array[T]) Slice(lo, hi int) *Array[T] {
 	return &Array[T]{a.storage, a.offset + lo, hi - lo}
 }
 
+// Longer returns a view that goes on for more elements, which the array that a is a view of must have.
+func (a *Array[T]) Longer(more int) *Array[T] {
+	whole := Array[T]{storage: a.storage, n: a.storage.size / sizeOf[T]()}
+	return whole.Slice(a.offset, a.offset+a.n+more)
+}
+
 // Overlaps reports whether two arrays share an element.
 func (a *Array[T]) Overlaps(b *Array[T]) bool {
 	return a.storage == b.storage && a.offset < b.offset+b.n && b.offset < a.offset+a.n

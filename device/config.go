@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/log"
 	"github.com/tandem-linalg/tandem/options"
 )
@@ -17,10 +18,14 @@ const (
 
 // Config holds a queue's settings. Start from [Defaults].
 type Config struct {
-	// Threads is the number of workers on the host, or 0 for one for each core.
+	// Comm is the group of processes; see [OpenOn].
+	Comm comm.Comm
+	// Threads is the number of workers on the host, or 0 for the process's share of the cores.
 	Threads int
-	// GPU is the index of the GPU to use.
+	// GPU is the index of the GPU to use, or [ByRank].
 	GPU int
+	// HostMessages sends messages through the host's memory, even if MPI can take the GPU's.
+	HostMessages bool
 	// Stream, if not 0, is a CUDA stream of the caller's, on the GPU's primary context, for all
 	// device work. [LegacyStream] is CUDA's default stream.
 	Stream uintptr
@@ -32,6 +37,9 @@ type Config struct {
 	Launch LaunchPolicy
 	Log    log.Config
 }
+
+// ByRank has the processes of a machine take its GPUs in turn.
+const ByRank = -1
 
 // LegacyStream is the handle of CUDA's default stream.
 const LegacyStream uintptr = 1
@@ -51,7 +59,7 @@ func (p LaunchPolicy) valid() bool {
 
 // Defaults returns the settings that hold when no option is given.
 func Defaults() Config {
-	c := Config{Launch: LaunchPolicy{BlockSize: 256, GridStride: true}}
+	c := Config{GPU: ByRank, Launch: LaunchPolicy{BlockSize: 256, GridStride: true}}
 	if cache, err := os.UserCacheDir(); err == nil {
 		c.KernelCache = filepath.Join(cache, "tandem", "kernels")
 	}
@@ -60,8 +68,9 @@ func Defaults() Config {
 
 // FromOptions declares the options of a queue and its log, and takes the values that are set.
 func (c *Config) FromOptions(db *options.DB) error {
-	c.Threads = db.IntIn("device_threads", c.Threads, 0, maxThreads, "workers on the host; 0 is one for each core")
-	c.GPU = db.IntIn("device_select", c.GPU, 0, math.MaxInt32, "index of the GPU to use")
+	c.Threads = db.IntIn("device_threads", c.Threads, 0, maxThreads, "workers on the host; 0 is one for each core, shared among the processes")
+	c.GPU = db.IntIn("device_select", c.GPU, ByRank, math.MaxInt32, "index of the GPU to use; with -1 the processes of a machine take its GPUs in turn")
+	c.HostMessages = !db.Bool("use_gpu_aware_mpi", !c.HostMessages, "send from the GPU's memory, if MPI says that it can")
 	c.Strict = db.Bool("device_strict", c.Strict, "make it an error for an operation on a GPU type to run on the host")
 	if folder := db.String("device_kernel_cache", "", "folder for compiled kernels, or none; by default tandem/kernels in the user's cache"); folder == "none" {
 		c.KernelCache = ""

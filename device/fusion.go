@@ -10,6 +10,12 @@ import (
 // Enqueue adds a vector or scalar operation, which waits to share a pass with its neighbours.
 // Packages vec and mat are built on it.
 func (q *Queue) Enqueue(side Side, op *fuse.Op) {
+	if (!op.Spread && len(q.sums.codes) == 0) || !q.postpone(side, op) {
+		q.enqueue(side, op)
+	}
+}
+
+func (q *Queue) enqueue(side Side, op *fuse.Op) {
 	urgent := false
 	q.uses = op.AppendUses(q.uses[:0])
 	for _, u := range q.uses {
@@ -74,6 +80,7 @@ func (q *Queue) Behind(gate *fuse.Gate, f func()) {
 // f may use the queue freely. It is not called behind a closed gate or after a failure, and its
 // error sticks to the queue. outputs are invalid if it fails or is dropped.
 func (q *Queue) Call(event string, f func() error, outputs ...Operand) {
+	q.Settle()
 	q.flush()
 	q.submit(step{event: event, side: CPU, gate: q.gate, call: f, operands: outputs})
 }

@@ -41,10 +41,10 @@ func newGPU(device accel.Device) *gpu {
 // stick to the queue.
 func (q *Queue) OpenGPU() error {
 	if q.gpu == nil && q.gpuErr == nil {
-		device, err := cuda.Open(cuda.Config{Index: q.config.GPU, KernelCache: q.config.KernelCache, Stream: q.config.Stream, Pool: q.pool})
+		device, err := cuda.Open(cuda.Config{Index: q.config.GPU, Turn: q.config.nodeRank(), KernelCache: q.config.KernelCache, Stream: q.config.Stream, Pool: q.pool})
 		if q.gpuErr = err; err == nil {
 			q.gpu = newGPU(device)
-			q.log.Infof("opened GPU %d, %s", q.config.GPU, device.Properties().Name)
+			q.log.Infof("opened GPU %d, %s", device.Index, device.Properties().Name)
 		}
 	}
 	return q.gpuErr

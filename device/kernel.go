@@ -92,6 +92,9 @@ func (a *Array[T]) At(*Launcher) Pointer {
 // Stream returns the CUDA stream on which to start work.
 func (g *Launcher) Stream() uintptr { return g.queue.gpu.Stream() }
 
+// Wait returns when the GPU has done all the work before the task.
+func (g *Launcher) Wait() error { return g.queue.gpu.Wait() }
+
 // Gate returns an argument for a parameter `const Scalar* gate`. The kernel may return at once if
 // `closed(gate)`.
 func (g *Launcher) Gate() Arg { return Int(g.gate) }

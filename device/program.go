@@ -36,6 +36,7 @@ func (q *Queue) Record(f func()) *Program {
 	p := &Program{queue: q, epoch: q.epoch}
 	q.recording = p
 	defer func() {
+		q.Settle()
 		q.flush()
 		q.recording = nil
 	}()
@@ -52,12 +53,12 @@ func (q *Queue) Prepare(f func()) {
 		return
 	}
 	p.prepare = append(p.prepare, f)
-	pending, side := q.pending, q.pendingSide
+	pending, side, waiting := q.pending, q.pendingSide, q.sums
 	defer func() {
 		q.flush()
-		q.recording, q.pending, q.pendingSide = p, pending, side
+		q.recording, q.pending, q.pendingSide, q.sums = p, pending, side, waiting
 	}()
-	q.recording, q.pending = nil, fuse.Pass{}
+	q.recording, q.pending, q.sums = nil, fuse.Pass{}, sums{}
 	q.Behind(nil, f)
 }
 

@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"reflect"
 	"slices"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/internal/accel"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/fuse"
 	"github.com/tandem-linalg/tandem/internal/par"
+	"github.com/tandem-linalg/tandem/internal/wire"
 	"github.com/tandem-linalg/tandem/log"
 	"github.com/tandem-linalg/tandem/options"
 )
@@ -37,6 +40,10 @@ type Queue struct {
 	uses        []fuse.Use
 	operands    []Operand
 
+	sums          sums
+	parts         *Array[complex128] // of the sums
+	trafficAtOpen wire.Traffic
+
 	wrapped     map[*storage]bool // arrays whose host memory is the caller's
 	behind      []*storage        // Direct arrays whose caller's memory is stale
 	holds, hold int               // depth and serial number of Hold
@@ -51,8 +58,15 @@ type Queue struct {
 
 // Open returns a queue configured by db, which may be nil. Its Close prints what -help,
 // -options_view, -options_left and -log_view ask for.
-func Open(db *options.DB) (*Queue, error) {
+func Open(db *options.DB) (*Queue, error) { return OpenOn(comm.Self(), db) }
+
+// OpenOn is [Open] for one of a group of processes, over which vectors and matrices can then be spread.
+// Those on one machine share out its cores and its GPUs, and only the first prints.
+func OpenOn(c comm.Comm, db *options.DB) (*Queue, error) {
 	config := Defaults()
+	if config.Comm = c; c.Rank() != 0 {
+		db.SetLogger(slog.New(slog.DiscardHandler))
+	}
 	if err := config.FromOptions(db); err != nil {
 		return nil, err
 	}
@@ -66,12 +80,17 @@ func New(config Config) *Queue {
 	if !config.Launch.valid() {
 		panic(fmt.Sprintf("device.New: block size %d is not a multiple of 32 up to 1024", config.Launch.BlockSize))
 	}
-	pool := par.New(config.Threads)
+	if config.Comm.Rank() != 0 {
+		config.Log.Silent = true
+	}
+	pool := par.New(config.threads())
 	q := &Queue{
 		config: config, log: log.New(config.Log), pool: pool, host: fuse.NewHost(pool),
 		wrapped: map[*storage]bool{}, locals: map[reflect.Type]any{},
 	}
-	q.onlyPending = []*fuse.Pass{&q.pending}
+	if q.onlyPending = []*fuse.Pass{&q.pending}; config.Comm.Size() > 1 {
+		q.trafficAtOpen = config.Comm.Group().Traffic
+	}
 	return q
 }
 
@@ -153,17 +172,17 @@ func (q *Queue) Fail(err error) {
 }
 
 // Recover clears the failure, if the device still works. The inputs of the failed work keep their
-// values. Its outputs give [ErrInvalid] until they are overwritten.
+// values. Its outputs give [ErrInvalid] until they are overwritten. All the queue's processes call it.
 func (q *Queue) Recover() error {
 	if q.flush(); q.closed {
 		return q.err
 	}
-	if q.gpu != nil {
+	if _, _ = q.meet("recovering", nil); q.gpu != nil {
 		if err := q.gpu.Wait(); err != nil {
 			return err
 		}
 	}
-	if q.err != nil {
+	if q.err != nil || q.Comm().Size() > 1 {
 		q.recoveries++
 	}
 	q.err = nil
@@ -180,8 +199,8 @@ func (q *Queue) Close() error {
 	if q.closed {
 		return nil
 	}
-	q.recording = nil
-	err := q.Wait()
+	q.recording, q.sums = nil, sums{}
+	err := cmp.Or(q.Wait(), q.leave())
 	for s := range q.wrapped {
 		err = cmp.Or(err, s.close())
 	}
@@ -194,6 +213,9 @@ func (q *Queue) Close() error {
 	q.gpu, q.locals, q.closers, q.closed = nil, map[reflect.Type]any{}, nil, true
 	q.err = fault.Errorf("%w: the queue is closed", ErrClosed)
 	q.gpuErr = q.err
+	if q.config.Log.Silent {
+		return err
+	}
 	return cmp.Or(err, q.log.Close(), q.db.Report(cmp.Or[io.Writer](q.config.Log.Output, os.Stdout)))
 }
 

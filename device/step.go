@@ -67,8 +67,11 @@ func (q *Queue) execute(s *step) {
 			q.err = err
 		}
 	}
-	if q.err != nil {
-		s.invalidate()
+	if q.err == nil {
+		return
+	}
+	if s.invalidate(); s.task != nil && s.task.Collective {
+		q.Comm().Group().Fail(q.err, true) // or the others would wait for it
 	}
 }
 
@@ -118,7 +121,7 @@ func (s *step) gatesItself() bool {
 	switch {
 	case s.gate == nil:
 		return true
-	case s.side == CPU:
+	case s.side == CPU, s.task != nil && s.task.Collective:
 		return false
 	case s.passes != nil:
 		return true
@@ -173,8 +176,7 @@ func (q *Queue) performHostForm(s *step, onDevice bool) error {
 	if s.passes == nil {
 		return s.task.Host(Host{q, onDevice})
 	}
-	q.host.Run(s.passes, onDevice)
-	return nil
+	return q.host.Run(s.passes, onDevice)
 }
 
 func (q *Queue) performTimed(s *step) (err error) {

@@ -30,6 +30,8 @@ type Task struct {
 	Capturable bool
 	// UsesLibrary says that GPU calls more than [Launcher], and so needs real hardware.
 	UsesLibrary bool
+	// Collective says that the other processes of the queue wait for the task.
+	Collective bool
 }
 
 // Run gives the queue a task. An error from either form sticks to the queue.
@@ -37,6 +39,7 @@ func (q *Queue) Run(t Task) {
 	if slices.Contains(t.Operands, Operand{}) {
 		t.Operands = slices.DeleteFunc(slices.Clone(t.Operands), func(o Operand) bool { return o == Operand{} })
 	}
+	q.Settle()
 	s := step{event: t.Event, side: t.Side, gate: q.gate, operands: t.Operands, task: &t}
 	for _, o := range t.Operands {
 		o.storage.mustBeFree(q, o.mode, t.Event)

@@ -4,18 +4,17 @@ import (
 	"math"
 
 	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/internal/par"
 )
 
-func diffusion27[T num.Number](pool *par.Pool, n int) Problem[T] {
+func diffusion27[T num.Number](s site, n int) Problem[T] {
 	conductivity := [3]float64{1, 1.3, 1.7}
 	e := integrate(1, func(g, h [3]float64, _, _ int) float64 {
 		return conductivity[0]*g[0]*h[0] + conductivity[1]*g[1]*h[1] + conductivity[2]*g[2]*h[2]
 	})
-	return bricks[T](pool, n, e, diffusion27Seed)
+	return bricks[T](s, n, e, diffusion27Seed)
 }
 
-func elasticity[T num.Number](pool *par.Pool, n int) Problem[T] {
+func elasticity[T num.Number](s site, n int) Problem[T] {
 	const (
 		poisson = 0.3
 		lambda  = poisson / ((1 + poisson) * (1 - 2*poisson))
@@ -28,9 +27,10 @@ func elasticity[T num.Number](pool *par.Pool, n int) Problem[T] {
 		}
 		return energy
 	})
-	p := bricks[T](pool, n, e, elasticitySeed)
-	p.Coordinates = tabulate(pool, p.A.Rows, func(i int) float64 {
-		at := gridPoint(i/3, n+1)
+	p := bricks[T](s, n, e, elasticitySeed)
+	lo, _ := p.Layout.Range()
+	p.Coordinates = tabulate(s.pool, p.A.Rows, func(i int) float64 {
+		at := gridPoint((lo+i)/3, n+1)
 		at[0]++ // the clamped face is x = 0
 		return float64(at[i%3])
 	})
@@ -79,28 +79,28 @@ func shapeGradient(c, point int) (gradient [3]float64) {
 
 // bricks assembles n³ copies of e, scaled log-uniformly over a decade, and clamps the face x = 0.
 // That leaves a grid of n × (n+1) × (n+1) nodes. Each gathers its own rows from the cells around it.
-func bricks[T num.Number](pool *par.Pool, n int, e *element, seed uint64) Problem[T] {
+func bricks[T num.Number](s site, n int, e *element, seed uint64) Problem[T] {
 	m, unknowns := n+1, e.unknowns
-	stiffness := logUniform(pool, n*n*n, 10, seed)
-	a := allocate[T](pool, n*m*m*unknowns, func(i int) int {
+	a := newSlab[T](s, n*m*m*unknowns, unknowns, (m*m+m+1)*unknowns, func(i int) int {
 		at := gridPoint(i/unknowns, m)
 		return unknowns * span(at[0], n) * span(at[1], m) * span(at[2], m)
 	})
-	pool.Ranges(n*m*m, rowsPerTask/8, func(lo, hi int) {
+	plane := m * m * unknowns
+	stiffness := newTable(s.pool, a.lo/plane*n*n, min(a.hi/plane+2, n)*n*n, logUniform(10, seed))
+	a.eachNodes(s.pool, func(lo, hi int) {
 		var stencil [27][9]float64
 		for node := lo; node < hi; node++ {
 			at := gridPoint(node, m)
 			e.gather(&stencil, at, n, stiffness)
-			k := a.RowStart[node*unknowns]
-			length := a.RowStart[node*unknowns+1] - k
+			k := a.start(node * unknowns)
+			length := a.start(node*unknowns+1) - k
 			for x := max(at[0]-1, 0); x <= min(at[0]+1, n-1); x++ {
 				for y := max(at[1]-1, 0); y <= min(at[1]+1, n); y++ {
 					for z := max(at[2]-1, 0); z <= min(at[2]+1, n); z++ {
 						block := &stencil[13+9*(x-at[0])+3*(y-at[1])+z-at[2]]
 						for j := range unknowns {
 							for i := range int32(unknowns) {
-								a.ColIndex[k+i*length] = int32(((x*m+y)*m+z)*unknowns + j)
-								a.Values[k+i*length] = num.FromReal[T](block[3*int(i)+j])
+								a.set(k+i*length, ((x*m+y)*m+z)*unknowns+j, block[3*int(i)+j])
 							}
 							k++
 						}
@@ -109,12 +109,12 @@ func bricks[T num.Number](pool *par.Pool, n int, e *element, seed uint64) Proble
 			}
 		}
 	})
-	return Problem[T]{A: a, BlockSize: unknowns, Symmetric: true}
+	return a.problem(true)
 }
 
 // gather sums the blocks that couple a free node to the 3 × 3 × 3 nodes around it. Both nodes of a
 // pair meet their common cells in the same order, and so get the same bits.
-func (e *element) gather(stencil *[27][9]float64, node [3]int, n int, stiffness []float64) {
+func (e *element) gather(stencil *[27][9]float64, node [3]int, n int, stiffness table) {
 	*stencil = [27][9]float64{}
 	offsets := [8]int{0, 1, 3, 4, 9, 10, 12, 13} // of the corners, in the stencil
 	for a := range 8 {
@@ -123,7 +123,7 @@ func (e *element) gather(stencil *[27][9]float64, node [3]int, n int, stiffness 
 		if min(x, y, z) < 0 || max(x, y, z) >= n {
 			continue
 		}
-		scale := stiffness[(x*n+y)*n+z]
+		scale := stiffness.at((x*n+y)*n + z)
 		for b := range 8 {
 			sum := &stencil[13+offsets[b]-offsets[a]]
 			for k, v := range e.blocks[a][b][:e.unknowns*e.unknowns] {

@@ -1,13 +1,13 @@
 package gallery
 
 import (
-	"slices"
-
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/mat"
+	"github.com/tandem-linalg/tandem/vec"
 )
 
-// A Field is a [mat.Field] as plain arrays, whose rows run from First up to End.
+// A Field is a [mat.Field] as plain arrays, whose local rows run from First up to End. Schur has
+// entries only among those.
 type Field[T num.Number] struct {
 	Name       string
 	First, End int
@@ -15,7 +15,7 @@ type Field[T num.Number] struct {
 	Schur      *mat.CSR[T]
 }
 
-// SetFields gives a problem's fields to its matrix. release closes what they hold.
+// SetFields gives a problem's fields to its matrix. It is collective. release closes what they hold.
 func SetFields[T num.Number](A *mat.Mat[T], fields []Field[T]) (release func(), err error) {
 	var made []*mat.Mat[T]
 	release = func() {
@@ -23,7 +23,6 @@ func SetFields[T num.Number](A *mat.Mat[T], fields []Field[T]) (release func(), 
 			_ = S.Close() // only wrapped arrays can fail to close
 		}
 	}
-	config := mat.Config{Type: mat.CSRType(A.Side())}
 	var convert func(fields []Field[T]) []mat.Field[T]
 	convert = func(fields []Field[T]) (converted []mat.Field[T]) {
 		for _, f := range fields {
@@ -32,9 +31,7 @@ func SetFields[T num.Number](A *mat.Mat[T], fields []Field[T]) (release func(), 
 				field.Rows[k] = f.First + k
 			}
 			if f.Schur != nil && err == nil {
-				s := *f.Schur
-				s.RowStart, s.ColIndex, s.Values = slices.Clone(s.RowStart), slices.Clone(s.ColIndex), slices.Clone(s.Values)
-				if field.Schur, err = mat.FromCSRWith(A.Queue(), s, config); err == nil {
+				if field.Schur, err = blockDiagonal(A, *f.Schur); err == nil {
 					made = append(made, field.Schur)
 				}
 			}
@@ -49,4 +46,15 @@ func SetFields[T num.Number](A *mat.Mat[T], fields []Field[T]) (release func(), 
 	}
 	A.SetFields(converted...)
 	return release, nil
+}
+
+// blockDiagonal returns the matrix, beside A, of which each process has a copy of its own block.
+func blockDiagonal[T num.Number](A *mat.Mat[T], own mat.CSR[T]) (*mat.Mat[T], error) {
+	rows, _ := A.Layouts()
+	layout, err := vec.NewLayout(rows.Comm(), own.Rows)
+	if err != nil {
+		return nil, err
+	}
+	first, _ := layout.Range()
+	return mat.FromRows(A.Queue(), layout, layout, own.Clone(), first, mat.Config{Type: mat.CSRType(A.Side())})
 }

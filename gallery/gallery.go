@@ -9,16 +9,19 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
-	"github.com/tandem-linalg/tandem/internal/sparse"
 	"github.com/tandem-linalg/tandem/mat"
+	"github.com/tandem-linalg/tandem/vec"
 )
 
-// A Problem is a system Ax = B.
+// A Problem is a system Ax = B, or one process's rows of it.
 type Problem[T num.Number] struct {
 	Name        string     // KIND:N
+	Layout      vec.Layout // of the rows and of the columns
 	A           mat.CSR[T] // rows sorted, no duplicates
+	First       int        // the global index of A's column 0, for [mat.FromRows]
 	B           []T        // uniform in [0, 1)
 	BlockSize   int        // unknowns at each node
 	Coordinates []float64  // x, y, z of each node; elasticity only
@@ -38,23 +41,24 @@ func (e *SpecError) Error() string { return fmt.Sprintf("problem %q: %s", e.Spec
 type kind[T num.Number] struct {
 	name    string
 	entries func(n float64) float64 // at least as many as are stored; a float cannot overflow
-	build   func(pool *par.Pool, n int) Problem[T]
+	build   func(s site, n int) Problem[T]
+	banded  bool // a process's columns lie near its rows, so that only its own entries need 32-bit indices
 }
 
 func kinds[T num.Number]() []kind[T] {
 	return []kind[T]{
-		{"poisson7", volumeEntries, poisson7[T]},
-		{"diffusion7", volumeEntries, diffusion7[T]},
-		{"convection7", volumeEntries, convection7[T]},
-		{"diffusion27", brickCouplings, diffusion27[T]},
-		{"elasticity", func(n float64) float64 { return 9 * brickCouplings(n) }, elasticity[T]},
-		{"anisotropic7", volumeEntries, anisotropic7[T]},
-		{"anisotropic9", squareEntries, anisotropic9[T]},
-		{"rotated9", squareEntries, rotated9[T]},
-		{"jumps7", volumeEntries, jumps7[T]},
-		{"shuffled7", volumeEntries, shuffled7[T]},
-		{"network", networkEntries, network[T]},
-		{"stokes", stokesEntries, stokes[T]},
+		{"poisson7", volumeEntries, poisson7[T], true},
+		{"diffusion7", volumeEntries, diffusion7[T], true},
+		{"convection7", volumeEntries, convection7[T], true},
+		{"diffusion27", brickCouplings, diffusion27[T], true},
+		{"elasticity", func(n float64) float64 { return 9 * brickCouplings(n) }, elasticity[T], true},
+		{"anisotropic7", volumeEntries, anisotropic7[T], true},
+		{"anisotropic9", squareEntries, anisotropic9[T], true},
+		{"rotated9", squareEntries, rotated9[T], true},
+		{"jumps7", volumeEntries, jumps7[T], true},
+		{"shuffled7", volumeEntries, shuffled7[T], false},
+		{"network", networkEntries, network[T], false},
+		{"stokes", stokesEntries, stokes[T], false},
 	}
 }
 
@@ -69,20 +73,24 @@ func Kinds() []string {
 
 // Generate builds the problem that spec names, such as "diffusion7:100", on all cores. A bad spec
 // gives a *SpecError before any work.
-func Generate[T num.Number](spec string) (Problem[T], error) {
-	k, n, err := parseSpec[T](spec)
+func Generate[T num.Number](spec string) (Problem[T], error) { return GenerateOn[T](comm.Self(), spec) }
+
+// GenerateOn builds this process's rows of the problem, with the same values as [Generate]. It sends no messages.
+func GenerateOn[T num.Number](c comm.Comm, spec string) (Problem[T], error) {
+	k, n, err := parseSpec[T](spec, c.Size())
 	if err != nil {
 		return Problem[T]{}, err
 	}
 	pool := par.New(0)
 	defer pool.Close()
-	p := k.build(pool, n)
+	p := k.build(site{pool, c}, n)
 	p.Name = fmt.Sprintf("%s:%d", k.name, n)
-	p.B = tabulate(pool, p.A.Rows, func(i int) T { return num.FromReal[T](noise(i, rightHandSideSeed)) })
+	lo, _ := p.Layout.Range()
+	p.B = tabulate(pool, p.A.Rows, func(i int) T { return num.FromReal[T](NoiseAt(lo+i, rightHandSideSeed)) })
 	return p, nil
 }
 
-func parseSpec[T num.Number](spec string) (k kind[T], n int, err error) {
+func parseSpec[T num.Number](spec string, processes int) (k kind[T], n int, err error) {
 	refuse := func(format string, args ...any) error {
 		return errors.WithStack(&SpecError{Spec: spec, Reason: fmt.Sprintf(format, args...)})
 	}
@@ -98,36 +106,12 @@ func parseSpec[T num.Number](spec string) (k kind[T], n int, err error) {
 	if n, err = strconv.Atoi(size); n < 1 {
 		return k, 0, refuse("the form is %s:N, with a whole number N of at least 1", name)
 	}
-	if entries := k.entries(float64(n)); err != nil || entries > math.MaxInt32 {
+	entries := k.entries(float64(n))
+	if k.banded {
+		entries /= float64(processes)
+	}
+	if err != nil || entries > math.MaxInt32 {
 		return k, 0, refuse("too large: about %.3g entries, and 32-bit indices reach %d", entries, math.MaxInt32)
 	}
 	return k, n, nil
-}
-
-// rowsPerTask is the grain of the parallel loops.
-const rowsPerTask = 2048
-
-func tabulate[V num.Number | int32](pool *par.Pool, n int, value func(i int) V) []V {
-	table := sparse.MakeLarge[V](n)
-	pool.Ranges(n, rowsPerTask, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			table[i] = value(i)
-		}
-	})
-	return table
-}
-
-// allocate returns a square matrix with RowStart set.
-func allocate[T num.Number](pool *par.Pool, rows int, rowLength func(i int) int) mat.CSR[T] {
-	start := tabulate(pool, rows+1, func(i int) int32 {
-		if i == 0 {
-			return 0
-		}
-		return int32(rowLength(i - 1))
-	})
-	for i := range rows {
-		start[i+1] += start[i]
-	}
-	entries := int(start[rows])
-	return mat.CSR[T]{Rows: rows, Cols: rows, RowStart: start, ColIndex: sparse.MakeLarge[int32](entries), Values: sparse.MakeLarge[T](entries)}
 }

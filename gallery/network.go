@@ -4,7 +4,7 @@ import (
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
 	"github.com/tandem-linalg/tandem/internal/sparse"
-	"github.com/tandem-linalg/tandem/mat"
+	"github.com/tandem-linalg/tandem/vec"
 )
 
 const (
@@ -17,20 +17,23 @@ func networkEntries(n float64) float64 { return verticesPerSize * n * (2*edgesPe
 
 // edge returns the ends of edge e. The fourth power crowds the hubs toward vertex 0.
 func edge(e, vertices int) (hub, spoke int) {
-	u := noise(e, hubSeed)
+	u := NoiseAt(e, hubSeed)
 	u *= u
-	return int(float64(vertices) * (u * u)), int(float64(vertices) * noise(e, spokeSeed))
+	return int(float64(vertices) * (u * u)), int(float64(vertices) * NoiseAt(e, spokeSeed))
 }
 
 // An arc is edge e seen from one of its ends.
 type arc struct{ from, to, e int32 }
 
-// forEachArc lends visit the arcs of all edges but loops, in batches. Edges are cheap to compute, so
+// forEachArc lends visit the arcs from the process's vertices, but for loops, in batches. Edges are cheap to compute, so
 // none is stored: each worker runs through all of them and keeps the arcs from its own vertices.
 // Those from one vertex therefore come in order, on one goroutine.
-func forEachArc(pool *par.Pool, vertices int, visit func([]arc)) {
+func forEachArc(pool *par.Pool, layout vec.Layout, visit func([]arc)) {
 	const edgesPerBatch = verticesPerSize // divides the number of edges
-	pool.Ranges(vertices, (vertices+pool.Workers()-1)/pool.Workers(), func(lo, hi int) {
+	vertices := layout.Global()
+	own, _ := layout.Range()
+	pool.Ranges(layout.Local(), layout.Local()/pool.Workers()+1, func(lo, hi int) {
+		lo, hi = own+lo, own+hi
 		batch := make([]arc, 2*edgesPerBatch)
 		for first := 0; first < edgesPerVertex*vertices; first += edgesPerBatch {
 			kept := 0
@@ -57,26 +60,28 @@ func countWithin(i, lo, hi int) int {
 
 // network returns D − W + 0.01·I, where W holds the weights of the edges and D its row sums. Loops
 // cancel.
-func network[T num.Number](pool *par.Pool, n int) Problem[T] {
-	vertices := verticesPerSize * n
-	next, degree := sparse.MakeLarge[int32](vertices), sparse.MakeLarge[float64](vertices)
-	forEachArc(pool, vertices, func(arcs []arc) {
+func network[T num.Number](s site, n int) Problem[T] {
+	layout := vec.EvenLayout(s.comm, verticesPerSize*n, 1)
+	lo, _ := layout.Range()
+	next, degree := sparse.MakeLarge[int32](layout.Local()), sparse.MakeLarge[float64](layout.Local())
+	forEachArc(s.pool, layout, func(arcs []arc) {
 		for _, c := range arcs {
-			next[c.from]++
+			next[int(c.from)-lo]++
 		}
 	})
-	a := allocate[T](pool, vertices, func(i int) int { return int(next[i]) + 1 })
+	a := newSlab[T](s, layout.Global(), 1, layout.Global(), func(i int) int { return int(next[i-lo]) + 1 })
 	copy(next, a.RowStart)
-	forEachArc(pool, vertices, func(arcs []arc) {
+	forEachArc(s.pool, layout, func(arcs []arc) {
 		for _, c := range arcs {
-			k, weight := next[c.from], 0.5+noise(int(c.e), weightSeed)
-			a.ColIndex[k], a.Values[k] = c.to, num.FromReal[T](-weight)
-			next[c.from]++
-			degree[c.from] += weight
+			i, weight := int(c.from)-lo, 0.5+NoiseAt(int(c.e), weightSeed)
+			a.set(next[i], int(c.to), -weight)
+			next[i]++
+			degree[i] += weight
 		}
 	})
 	for i, k := range next {
-		a.ColIndex[k], a.Values[k] = int32(i), num.FromReal[T](degree[i]+networkShift)
+		a.set(k, lo+i, degree[i]+networkShift)
 	}
-	return Problem[T]{A: mat.CSR[T](sparse.Canonicalize(pool, sparse.CSR[T](a))), BlockSize: 1, Symmetric: true}
+	a.sort(s.pool)
+	return a.problem(true)
 }

@@ -1,10 +1,6 @@
 package gallery
 
-import (
-	"math"
-
-	"github.com/tandem-linalg/tandem/internal/par"
-)
+import "math"
 
 // Each random field has a seed of its own.
 const (
@@ -20,21 +16,22 @@ const (
 	shuffleSeed       = 13
 )
 
-// Noise returns n numbers uniform in [0, 1). Each is splitmix64 of its index and the low 24 bits of
-// seed, so other languages can make the same ones.
+// Noise returns the first n numbers of [NoiseAt].
 func Noise(n int, seed uint64) []float64 {
-	return tabulate(nil, n, func(i int) float64 { return noise(i, seed) })
+	return tabulate(nil, n, func(i int) float64 { return NoiseAt(i, seed) })
 }
 
-func noise(i int, seed uint64) float64 {
+// NoiseAt returns number i of a sequence that is uniform in [0, 1). It is splitmix64 of i and the low 24 bits of
+// seed, so other languages can make the same ones.
+func NoiseAt(i int, seed uint64) float64 {
 	z := (uint64(i) + 1 + seed<<40) * 0x9E3779B97F4A7C15
 	z = (z ^ z>>30) * 0xBF58476D1CE4E5B9
 	z = (z ^ z>>27) * 0x94D049BB133111EB
 	return float64(int64((z^z>>31)>>11)) * 0x1p-53
 }
 
-// logUniform returns n numbers between 1 and largest.
-func logUniform(pool *par.Pool, n int, largest float64, seed uint64) []float64 {
+// logUniform returns a field of numbers between 1 and largest.
+func logUniform(largest float64, seed uint64) func(i int) float64 {
 	scale := math.Log(largest)
-	return tabulate(pool, n, func(i int) float64 { return math.Exp(scale * noise(i, seed)) })
+	return func(i int) float64 { return math.Exp(scale * NoiseAt(i, seed)) }
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/internal/par"
+	"github.com/tandem-linalg/tandem/mat"
 )
 
 func stokesEntries(n float64) float64 { return 33 * n * n * n }
@@ -93,27 +93,29 @@ func (g staggered) viscous(run int, at [3]int) (weights [3]float64, diagonal flo
 // stokes discretizes −Δu + ∇p = f, −∇·u = g by the marker-and-cell scheme (Harlow and Welch, 1965), which
 // is stable. The outlet fixes the pressure, so the matrix is not singular. Lengths are in cells, which
 // makes the pressure's mass matrix the identity.
-func stokes[T num.Number](pool *par.Pool, n int) Problem[T] {
+func stokes[T num.Number](s site, n int) Problem[T] {
 	g := newStaggered(n)
-	a := allocate[T](pool, g.first[4], func(i int) (length int) {
+	a := newSlab[T](s, g.first[4], 1, g.first[4], func(i int) (length int) {
 		g.row(i, func(int, float64) { length++ })
 		return length
 	})
-	pool.Ranges(a.Rows, rowsPerTask, func(lo, hi int) {
-		k := a.RowStart[lo]
+	a.eachNodes(s.pool, func(lo, hi int) {
+		k := a.start(lo)
 		for i := lo; i < hi; i++ {
 			g.row(i, func(j int, v float64) {
-				a.ColIndex[k], a.Values[k] = int32(j), num.FromReal[T](v)
+				a.set(k, j, v)
 				k++
 			})
 		}
 	})
-	schur := allocate[T](pool, n*n*n, func(int) int { return 1 })
-	schur.ColIndex, schur.Values = slices.Clone(schur.RowStart[:schur.Rows]), slices.Repeat([]T{-1}, schur.Rows)
-	velocity := Field[T]{Name: "u", End: g.first[pressure]}
-	for axis, name := range [...]string{"x", "y", "z"} {
-		velocity.Fields = append(velocity.Fields, Field[T]{Name: name, First: g.first[axis], End: g.first[axis+1]})
+	field := func(name string, from, to int) Field[T] {
+		local := func(run int) int { return min(max(g.first[run], a.lo), a.hi) - a.lo }
+		return Field[T]{Name: name, First: local(from), End: local(to)}
 	}
-	return Problem[T]{A: a, BlockSize: 1, Symmetric: true,
-		Fields: []Field[T]{velocity, {Name: "p", First: g.first[pressure], End: a.Rows, Schur: &schur}}}
+	u, p := field("u", 0, pressure), field("p", pressure, pressure+1)
+	u.Fields = []Field[T]{field("x", 0, 1), field("y", 1, 2), field("z", 2, 3)}
+	p.Schur = new(mat.Banded(p.End-p.First, p.End-p.First, map[int][]T{0: slices.Repeat([]T{-1}, p.End-p.First)}))
+	problem := a.problem(true)
+	problem.Fields = []Field[T]{u, p}
+	return problem
 }

@@ -96,8 +96,8 @@ func (a *auto[T]) ready() error {
 		return nil
 	}
 	a.ladder = nil
-	facts, err := surveyForAuto(a.matrix, now.source, now.shell)
-	if err != nil {
+	var facts *facts
+	if err := a.together(func() (err error) { facts, err = surveyForAuto(a.matrix, now.source, now.shell); return err }); err != nil {
 		return err
 	}
 	a.ladder, a.seen, a.version = facts.ladder(a.asked), now, now.source.Version()
@@ -257,7 +257,7 @@ func (a *auto[T]) solve(x *vec.Vec[T], attempt func() (Result, error)) (Result, 
 			if best = now; bestX == nil {
 				bestX = x.Like()
 			}
-			if err := bestX.Array().Reserve(x.Side()); err != nil {
+			if err := a.together(func() error { return bestX.Array().Reserve(x.Side()) }); err != nil {
 				return result, failure
 			}
 			bestX.Copy(x)

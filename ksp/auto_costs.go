@@ -45,7 +45,7 @@ type costs struct {
 func newCosts(side device.Side, kind num.Kind, f *facts, takeAtMost func(flops float64) bool) *costs {
 	const vectors = 13
 	m := machineOf(side)
-	traffic := float64((kind.Size()+4)*f.entries+vectors*kind.Size()*f.rows) / m.bandwidth
+	traffic := float64((kind.Size()+4)*f.entries+vectors*kind.Size()*f.rows) / m.bandwidth / float64(f.ranks)
 	enough, tooFew := math.Inf(1), 0.0 // flops, from the answers so far
 	return &costs{traffic + m.latency, multigridSolve*traffic + m.multigridLatency, func(seconds float64) bool {
 		flops := (seconds - m.startFactors - m.analysis*float64(f.entries)) * m.flopRate / float64(kind.FlopScale())

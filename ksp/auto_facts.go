@@ -15,7 +15,7 @@ import (
 
 // facts are what auto knows of a system before it solves.
 type facts struct {
-	rows, cols, entries int
+	rows, cols, entries, ranks int
 	// Traits are those of a square sparse matrix. Of any other, the diagonal is taken to be positive.
 	traits.Traits
 
@@ -33,7 +33,8 @@ func surveyForAuto[T vec.Number](A, P *mat.Mat[T], shell bool) (f *facts, err er
 	defer A.Queue().Begin("KSPAutoSurvey").End()
 	f = &facts{Traits: traits.Traits{Positive: true}, stored: P.StoresEntries(), exact: A == P, shell: shell,
 		singular: A.NullSpace() != nil, nodes: P.NodeSize() > 1 || P.NearNullSpace() != nil, hermitian: A.Marks()&mat.Hermitian != 0}
-	f.rows, f.cols = A.Dims()
+	rows, cols := A.Layouts()
+	f.rows, f.cols, f.ranks = rows.Global(), cols.Global(), rows.Comm().Size()
 	rounding := 1e4 * num.KindOf[T]().Epsilon()
 	if !f.stored {
 		f.hasDiagonal = P.HasDiagonal()
@@ -45,18 +46,14 @@ func surveyForAuto[T vec.Number](A, P *mat.Mat[T], shell bool) (f *facts, err er
 	switch {
 	case f.rows != f.cols || f.batch:
 		return f, nil
+	case rows != cols: // it has no own blocks, and can only be gathered
+		f.dense = true
+		return f, nil
 	case f.dense:
 		f.hermitian, err = P.IsHermitian(rounding)
 		return f, err
 	}
-	a, owned, err := P.Compressed()
-	if err != nil {
-		return nil, err
-	}
-	if owned {
-		defer a.Close()
-	}
-	f.Traits, err = traits.Of(a)
+	f.Traits, err = P.Traits()
 	f.hermitian = f.hermitian || f.exact && f.Skew <= rounding
 	f.costs = newCosts(P.Side(), num.KindOf[T](), f, func(mostFlops float64) bool { return factorsTakeAtMost(P, mostFlops) })
 	return f, err
@@ -64,7 +61,17 @@ func surveyForAuto[T vec.Number](A, P *mat.Mat[T], shell bool) (f *facts, err er
 
 // factorsTakeAtMost reports whether Cholesky's factors of A's pattern would take at most that many
 // flops. It copies the pattern to the host. A failure is left for the solver to meet.
-func factorsTakeAtMost[T vec.Number](A *mat.Mat[T], flops float64) (within bool) {
+//
+// Across processes it goes by their own blocks, as if they were parts of a mesh in three dimensions.
+func factorsTakeAtMost[T vec.Number](A *mat.Mat[T], flops float64) bool {
+	rows, _ := A.Layouts()
+	own, err := A.OwnBlock()
+	share := float64(rows.Local()) / float64(max(1, rows.Global()))
+	tooMany, anyErr := rows.Comm().Group().Any(err != nil || share > 0 && !ownFactorsTakeAtMost(own, flops*share*share))
+	return !tooMany && anyErr == nil
+}
+
+func ownFactorsTakeAtMost[T vec.Number](A *mat.Mat[T], flops float64) (within bool) {
 	a, owned, err := A.Compressed()
 	if err != nil {
 		return false

@@ -83,7 +83,7 @@ func newAutoSystem[T vec.Number](t testing.TB, q *device.Queue, target conform.T
 	t.Helper()
 	db := conform.Get(options.ParseString(flags))(t)
 	db.SetDefault("mat_type", target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE))
-	s := &system[T]{t: t, a: a, rhs: rhs, db: db, A: conform.Get(mat.FromCSR(q, mat.CSR[T](conform.Clone(a)), db))(t)}
+	s := &system[T]{t: t, a: a, rhs: rhs, db: db, A: conform.Get(mat.FromCSR(q, mat.CSR[T](a.Clone()), db))(t)}
 	s.x, s.b = s.A.NewVecs()
 	conform.Must(t, s.b.SetValues(rhs))
 	s.solver = conform.Get(ksp.New(s.A, db))(t)
@@ -97,7 +97,7 @@ func (s *system[T]) solve() (ksp.Result, error) {
 // config returns the settings that the flags gave.
 func (s *system[T]) config() ksp.Config { return conform.Get(ksp.Configure[T](s.A.Queue(), s.db))(s.t) }
 
-func (s *system[T]) solution() []T { return conform.Get(s.x.Values())(s.t) }
+func (s *system[T]) solution() []T { return conform.Whole(s.t, s.x) }
 
 // mustSolve checks the solver's claim against a residual of the test's own.
 func (s *system[T]) mustSolve(rtol float64) ksp.Result {
@@ -107,7 +107,7 @@ func (s *system[T]) mustSolve(rtol float64) ksp.Result {
 	if ok := result.Reason.Converged() && residual <= 1.001*rtol+rounding; !ok {
 		s.t.Fatalf("%v, but the residual is %g", result, residual)
 	}
-	if !slices.Equal(conform.Get(s.b.Values())(s.t), s.rhs) {
+	if !slices.Equal(conform.Whole(s.t, s.b), s.rhs) {
 		s.t.Fatal("b was changed")
 	}
 	return result
@@ -313,7 +313,7 @@ func TestOtherClassesOfMatrix(t *testing.T) {
 func testOtherClasses[T vec.Number](t *testing.T, target conform.Target) {
 	q, ways := target.Open(t), []string{"", "-ksp_eager"}
 	shifted := func(a sparse.CSR[T], relative complex128) sparse.CSR[T] {
-		a = conform.Clone(a)
+		a = a.Clone()
 		for i := range a.Rows {
 			k := int(a.RowStart[i]) + slices.Index(a.ColIndex[a.RowStart[i]:a.RowStart[i+1]], int32(i))
 			a.Values[k] *= num.Narrow[T](1 + relative)

@@ -31,7 +31,7 @@ func newCrew[T vec.Number](runners ...*runner[T]) *crew[T] {
 // advance takes steps until the run of each runner has ended.
 func (c *crew[T]) advance(ctx context.Context) error {
 	for given := 0; ; {
-		burst, cancelled := 0, ctx.Err() != nil
+		burst, cancelled := 0, c.runners[0].anywhere(ctx.Err() != nil)
 		for _, r := range c.runners {
 			if r.now.ended == 0 && cancelled {
 				r.now.ended = Cancelled
@@ -60,7 +60,11 @@ func (c *crew[T]) advance(ctx context.Context) error {
 func (c *crew[T]) give(first int) int {
 	r := c.runners[0]
 	if c.group == 0 {
-		if c.group = 1; !r.stepwise && r.A.Queue().Record(func() { r.steps(0, 1) }).Len() < longStep {
+		long := longStep
+		if r.X.Layout().IsSpread() {
+			long *= 3 // a pass comes with its messages, and steps that share a program share an all-reduce
+		}
+		if c.group = 1; !r.stepwise && !r.anywhere(r.A.Queue().Record(func() { r.steps(0, 1) }).Len() >= long) {
 			c.group = stepsPerProgram
 		}
 	}

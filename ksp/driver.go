@@ -3,7 +3,6 @@ package ksp
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -199,7 +198,7 @@ func (d *driver[T]) obstacle(failure Reason) Reason {
 		return Breakdown
 	case d.result.Iterations >= d.config.MaxIterations:
 		return IterationLimit
-	case d.ctx.Err() != nil:
+	case d.runner.anywhere(d.ctx.Err() != nil):
 		return Cancelled
 	}
 	return 0
@@ -218,7 +217,7 @@ func (d *driver[T]) endRun() error {
 	if err != nil {
 		return err
 	}
-	if failure != 0 && d.ctx.Err() != nil {
+	if failure != 0 && d.runner.anywhere(d.ctx.Err() != nil) {
 		failure = Cancelled // a nested solve that was cut short can look like a breakdown
 	}
 	d.result.Reason = d.verdict(failure)
@@ -351,13 +350,16 @@ func (d *driver[T]) checkMatrix() error {
 
 // notFinite names the first element of v that is NaN or infinite.
 func notFinite[T vec.Number](name string, v *vec.Vec[T]) error {
-	where := "its norm overflows"
-	err := v.Read(func(values []T) {
-		if i := slices.IndexFunc(values, func(value T) bool { return !num.IsFinite(value) }); i >= 0 {
-			where = fmt.Sprintf("element %d is %v", i, values[i])
-		}
+	var flaw error
+	err := v.Queue().Together(v.Layout().Comm(), func() error {
+		err := v.Read(func(values []T) {
+			if i := slices.IndexFunc(values, func(value T) bool { return !num.IsFinite(value) }); i >= 0 {
+				flaw = fault.Errorf("%s is %w: element %d is %v", name, ErrNotFinite, v.Layout().Division().Lo+i, values[i])
+			}
+		})
+		return cmp.Or(err, flaw)
 	})
-	return cmp.Or(err, fault.Errorf("%s is %w: %s", name, ErrNotFinite, where))
+	return cmp.Or(err, fault.Errorf("%s is %w: its norm overflows", name, ErrNotFinite))
 }
 
 func isFinite(x float64) bool { return num.IsFinite(x) }

@@ -114,6 +114,13 @@ func (f *Frame[T]) newVec(layout vec.Layout) *vec.Vec[T] {
 	return v
 }
 
+// anywhere reports whether something that steers the solve holds on any process. A failure sticks to the queue.
+func (f *Frame[T]) anywhere(holds bool) bool {
+	holds, err := f.X.Layout().Comm().Group().Any(holds)
+	f.X.Queue().Fail(err)
+	return holds
+}
+
 // NewVec returns a work vector like X, which the driver allocates and releases.
 func (f *Frame[T]) NewVec() *vec.Vec[T] { return f.newVec(f.X.Layout()) }
 

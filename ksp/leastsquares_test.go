@@ -123,7 +123,7 @@ func TestLeastSquaresEdges(t *testing.T) {
 				}
 			}
 			for _, scales := range [][2]float64{{1, 1e-300}, {1, 1e300}, {1e200, 1}, {1e-200, 1e-200}} {
-				scaled := conform.Clone(a)
+				scaled := a.Clone()
 				for k := range scaled.Values {
 					scaled.Values[k] *= scales[0]
 				}

@@ -36,7 +36,7 @@ func (h *helpers[T]) close() {
 // matrix and the preconditioner, with a set of work vectors each. Each has its own iterations and
 // result, and one that fails spoils no other: the error joins those of the failures.
 //
-// With a monitor, a stopping test, -ksp_eager or earlier solutions as the guess, they are solved in turn.
+// With a monitor, a stopping test, -ksp_eager, earlier solutions as the guess or several processes, they are solved in turn.
 func (s *Solver[T]) SolveMany(ctx context.Context, xs, bs []*vec.Vec[T]) ([]Result, error) {
 	s.mustAllFit(xs, bs)
 	defer s.queue.Hold()()
@@ -99,7 +99,7 @@ func (s *Solver[T]) solveTogether(ctx context.Context, xs, bs []*vec.Vec[T], res
 			open = append(open, k)
 		}
 	}
-	if len(open) < 2 || s.stepwise() || s.config.Monitor || s.config.Eager || s.config.Guess.Solutions > 0 {
+	if len(open) < 2 || s.stepwise() || s.config.Monitor || s.config.Eager || s.config.Guess.Solutions > 0 || s.matrix.IsSpread() {
 		return nil
 	}
 	defer func() { s.ctx = nil }()

@@ -163,7 +163,7 @@ func (f *Frame[T]) prime(length float64) (s start, err error) {
 
 // preconditionOnTheLeft gives the method M⁻¹A and no preconditioner, which costs one vector.
 func (f *Frame[T]) preconditionOnTheLeft() (err error) {
-	rows, cols := f.A.Dims()
+	rows, cols := f.A.Layouts()
 	f.A, f.left = mat.FromOps[T](f.A.Queue(), rows, cols, "M⁻¹A", leftProduct[T]{f.A, f.M, f.NewVec()}), f.M
 	if f.M, err = pc.New(f.A, pc.Config{Type: pc.TypeNone}); err != nil {
 		return err

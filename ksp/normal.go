@@ -21,7 +21,7 @@ type normalMatrix[T vec.Number] struct {
 }
 
 func newNormalMatrix[T vec.Number](A *mat.Mat[T]) *normalMatrix[T] {
-	_, cols := A.Dims()
+	_, cols := A.Layouts()
 	n := &normalMatrix[T]{A: A}
 	n.implicit = mat.FromOps[T](A.Queue(), cols, cols, "AᴴA", n)
 	n.implicit.Mark(mat.Hermitian)
@@ -67,7 +67,7 @@ func (n *normalMatrix[T]) Diagonal(d *vec.Vec[T]) error {
 	rows, _ := n.A.Layouts()
 	probe := vec.NewOn[T](d.Queue(), rows, n.Side())
 	defer probe.Close()
-	if !n.A.StoresEntries() {
+	if !n.A.StoresEntries() || n.A.IsSpread() {
 		return n.estimateDiagonal(d, probe)
 	}
 	config := mat.Config{Type: mat.TypeCSR}

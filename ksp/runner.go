@@ -136,17 +136,23 @@ func (r *runner[T]) form(steps int) error {
 	return err
 }
 
+// hostBurst is the most steps that processes take on the host before they ask whether any has been cancelled.
+const hostBurst = 16
+
 // burst returns how many steps to give before looking at the gate again. On the GPU each look
 // leaves it idle for as long as several steps that the gate skips, so this aims at the end of the
 // run, as the rate so far predicts it.
 func (r *runner[T]) burst() int {
 	b, steps, norm := r.now.bounds, r.now.taken, r.now.norm
-	if r.X.Side() == device.CPU || r.Config.Monitor || r.stepwise || steps == 0 {
+	if r.X.Side() == device.CPU && !r.X.Layout().IsSpread() || r.Config.Monitor || r.stepwise || steps == 0 {
 		return 1
 	}
 	left := float64(min(b.steps-steps, 3*steps, historyLength-stepsPerProgram))
 	if r.cyclic != nil {
 		left = float64(min(b.steps-steps, r.period-steps, historyLength-stepsPerProgram))
+	}
+	if r.X.Side() == device.CPU {
+		left = min(left, hostBurst)
 	}
 	if r.watched { // the watch may end the run long before the target
 		left = min(left, float64(steps))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/mat"
@@ -149,6 +150,22 @@ func (s *Solver[T]) setUp() error {
 	}
 	defer s.queue.Hold()()
 	defer s.queue.Begin("KSPSetUp").End()
+	err := s.together(s.setUpParts)
+	if err != nil && s.matrix.IsSpread() {
+		s.dropRunner() // on every process, so that all start again from the same point
+	}
+	return err
+}
+
+// together returns the error that f meets on any of the matrix's processes.
+func (s *Solver[T]) together(f func() error) error { return s.queue.Together(s.comm(), f) }
+
+func (s *Solver[T]) comm() comm.Comm {
+	rows, _ := s.matrix.Layouts()
+	return rows.Comm()
+}
+
+func (s *Solver[T]) setUpParts() error {
 	if err := cmp.Or(s.queue.Err(), s.matrix.SetUp()); err != nil {
 		return err
 	}
@@ -240,14 +257,14 @@ func (s *Solver[T]) attempt(ctx context.Context, x, b *vec.Vec[T]) (Result, erro
 	defer s.queue.Hold()()
 	defer func() { s.ctx = nil }()
 	s.ctx, s.history, s.spectrum = ctx, s.history[:min(len(s.history), s.resumed.iterations)], Spectrum{}
-	if err := s.setUp(); isZeroPivot(err) {
+	if err := s.setUp(); isZeroPivot(err) || errors.Is(err, ErrNotFinite) {
 		return s.withoutPreconditioner(x, b, err)
 	} else if err != nil {
 		return Result{}, err
 	}
 	defer s.queue.Begin("KSPSolve").End()
 	drivers := []driver[T]{{Solver: s, x: x, b: b, result: Result{Iterations: s.resumed.iterations}}}
-	if err := drive(ctx, s.runner.alone, drivers); err != nil {
+	if err := s.together(func() error { return drive(ctx, s.runner.alone, drivers) }); err != nil {
 		return Result{Iterations: drivers[0].result.Iterations}, err
 	}
 	return drivers[0].result, failureOf(ctx, drivers[0].result)
@@ -259,7 +276,7 @@ func failureOf(ctx context.Context, result Result) error {
 	case result.Reason.asAsked():
 		return nil
 	case result.Reason == Cancelled:
-		return fault.Trace(&Error{result, errors.Join(ctx.Err(), context.Cause(ctx))})
+		return fault.Trace(&Error{result, errors.Join(cmp.Or(ctx.Err(), context.Canceled), context.Cause(ctx))})
 	}
 	return fault.Trace(&Error{Result: result})
 }

@@ -64,7 +64,7 @@ func TestDirectMemoryIsAlwaysTheTruth(t *testing.T) {
 	conform.Each(t, func(t *testing.T, target conform.Target) {
 		q := target.Open(t)
 		a, b := symmetric()
-		mine, rhs, solution := conform.Clone(a), make(row, 3), make(row, 3)
+		mine, rhs, solution := a.Clone(), make(row, 3), make(row, 3)
 		A := conform.Get(mat.WrapCSR(q, mat.CSR[float64](mine), device.Direct, mat.Config{Type: target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE)}))(t)
 		wrap := func(values row) *vec.Vec[float64] {
 			return vec.FromArray(device.Wrap(q, values, device.Direct, "vector"), target.Side())

@@ -8,7 +8,13 @@ import (
 	"strings"
 )
 
-func (s *Solver[T]) output() io.Writer { return cmp.Or[io.Writer](s.config.Output, os.Stdout) }
+// output is where the solver prints. Of several processes, the first does that for all.
+func (s *Solver[T]) output() io.Writer {
+	if s.outer != nil && s.queue.Comm().Rank() != 0 || s.comm().Rank() != 0 {
+		return io.Discard
+	}
+	return cmp.Or[io.Writer](s.config.Output, os.Stdout)
+}
 
 // label returns the solver's prefix and a space, or nothing.
 func (s *Solver[T]) label() string {

@@ -76,7 +76,7 @@ func (d *driver[T]) observe(estimate float64) Reason {
 		d.monitor(p)
 	}
 	switch {
-	case d.stop != nil && d.stop(p):
+	case d.stop != nil && d.runner.anywhere(d.stop(p)):
 		return Accepted
 	case d.giveUp != nil && d.giveUp(d.history):
 		return Stalled

@@ -20,6 +20,8 @@ type Config struct {
 	// Output takes the trace, and a view that names no file. If it is nil, the view goes to standard output and the
 	// trace to standard error.
 	Output io.Writer
+	// Silent writes neither, as on all processes but the first.
+	Silent bool
 }
 
 // FromOptions declares -log_view and -info, and overwrites the fields for those that are set.

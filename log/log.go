@@ -20,6 +20,7 @@ type Log struct {
 
 	totals Totals
 	kinds  []Traffic // the copies of each kind of data
+	shares []Share
 
 	stages []*stage      // in the order of first entry
 	stage  *stage        // the current one
@@ -59,14 +60,14 @@ func (l *Log) Tracing() bool { return l.config.Info }
 
 // Infof adds a line to the trace, if -info is on.
 func (l *Log) Infof(format string, args ...any) {
-	if l.config.Info {
+	if l.config.Info && !l.config.Silent {
 		fmt.Fprintf(l.output(os.Stderr), "[info] %s\n", fmt.Sprintf(format, args...))
 	}
 }
 
 // Close writes the view that the configuration asked for. Later calls do nothing.
 func (l *Log) Close() error {
-	if l.closed || l.config.View == "" {
+	if l.closed || l.config.View == "" || l.config.Silent {
 		return nil
 	}
 	l.closed = true

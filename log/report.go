@@ -16,6 +16,8 @@ type Report struct {
 	Stages []Stage       `json:"stages"`  // in the order of first entry; none while timing is off
 	Totals Totals        `json:"totals"`  // since the log was made
 	Copies []Traffic     `json:"copies"`  // the same copies, by kind of data
+	// Processes has the share of each, once a queue on several has closed. The rest is this one's.
+	Processes []Share `json:"processes,omitempty"`
 }
 
 // Stage is a part of a run, less the stages inside it.
@@ -66,7 +68,7 @@ func (c *Cost) add(d Cost) {
 
 // Report returns the measurements so far, with those of the spans and stages still in progress.
 func (l *Log) Report() Report {
-	r := Report{Stages: []Stage{}, Totals: l.totals, Copies: slices.Clone(l.kinds)}
+	r := Report{Stages: []Stage{}, Totals: l.totals, Copies: slices.Clone(l.kinds), Processes: l.shares}
 	if l.enabled {
 		l.enter(l.stage)
 		settle(l.open, l.since)

@@ -32,6 +32,7 @@ func (r Report) WriteTable(w io.Writer) error {
 	if len(r.Copies) > 0 {
 		writeSections(&b, trafficColumns(), []section{r.trafficSection()})
 	}
+	writeShares(&b, r.Processes)
 	_, err := io.WriteString(w, b.String())
 	return errors.WithStack(err)
 }

@@ -122,6 +122,9 @@ func sparseStore[T vec.Number](rows, cols int, a Arrays[T], c choice[T]) *store.
 // FixPattern makes an operation that needs a new entry fail with [ErrNewEntry], or allows it again.
 // The pattern of wrapped arrays is always fixed. No operation removes an entry from a pattern.
 func (A *Mat[T]) FixPattern(fixed bool) error {
+	if s, ok := A.spread(); ok {
+		return cmp.Or(s.own.FixPattern(fixed), s.off.FixPattern(fixed))
+	}
 	o, err := A.storage("fix a pattern")
 	if err == nil {
 		o.Fixed = fixed

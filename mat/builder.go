@@ -20,6 +20,10 @@ type Builder[T vec.Number] struct {
 	row, col   []int32
 	values     []T
 	err        error
+
+	// Across processes, the above is the own block, which begins here.
+	firstRow, firstCol int
+	stash              *stash[T]
 }
 
 // NewBuilder returns a builder for a matrix of that size.
@@ -41,13 +45,22 @@ func grow[E int32 | vec.Number](s []E, n int) []E {
 
 // Add adds v to entry (i, j), counted from 0.
 func (b *Builder[T]) Add(i, j int, v T) {
-	if !b.admits(i, j) {
+	if i, j = i-b.firstRow, j-b.firstCol; uint(i) >= uint(b.rows) || uint(j) >= uint(b.cols) {
+		b.addOutside(i+b.firstRow, j+b.firstCol, v)
 		return
 	}
 	if len(b.values) == cap(b.values) {
 		b.Grow(max(64, len(b.values))) // append would copy large arrays four times as often
 	}
 	b.row, b.col, b.values = append(b.row, int32(i)), append(b.col, int32(j)), append(b.values, v)
+}
+
+func (b *Builder[T]) addOutside(i, j int, v T) {
+	if b.stash == nil {
+		b.admits(i, j)
+	} else if b.err == nil {
+		b.err = b.stash.add(i, j, v)
+	}
 }
 
 // admits reports whether an entry lies inside the matrix, and keeps the first that does not.
@@ -88,12 +101,16 @@ func (b *Builder[T]) Assemble(db *options.DB) (*Mat[T], error) {
 }
 
 // AssembleWith is [Builder.Assemble] with settings in Go.
-func (b *Builder[T]) AssembleWith(config Config) (*Mat[T], error) {
-	a, err := b.compress()
-	if err != nil {
-		return nil, err
+func (b *Builder[T]) AssembleWith(config Config) (A *Mat[T], err error) {
+	if b.stash != nil {
+		if A, err = b.assembleSpread(config); err == nil {
+			clear(b.stash.post)
+		}
+	} else if a, failure := b.compress(); failure != nil {
+		err = failure
+	} else {
+		A, err = construct(b.queue, a, config)
 	}
-	A, err := construct(b.queue, a, config)
 	if err == nil {
 		b.row, b.col, b.values = nil, nil, nil
 	}

@@ -13,6 +13,7 @@ import (
 
 // ZeroRows imposes x[i] on each unknown i in rows: it clears those rows, puts diagonal on their
 // diagonal, and sets b[i] = diagonal·x[i]. x and b may both be nil. The pattern keeps the zeros.
+// The indices are global, and any process may list any row.
 func (A *Mat[T]) ZeroRows(rows []int, diagonal T, x, b *vec.Vec[T]) error {
 	return A.constrain("MatZeroRows", rows, diagonal, x, b, false)
 }
@@ -28,6 +29,14 @@ func (A *Mat[T]) constrain(event string, rows []int, diagonal T, x, b *vec.Vec[T
 	mustHave(event, b, A.rows)
 	if (x == nil) != (b == nil) || x != nil && x.Array().Overlaps(b.Array()) {
 		panic(event + ": x and b must both be nil, or be two separate vectors")
+	}
+	var kept Marks
+	if columns {
+		kept = marksOfSum(0, 0, diagonal, allMarks)
+	}
+	if s, ok := A.spread(); ok {
+		defer A.keepMarks(kept)
+		return A.spreadConstrain(s, event, rows, diagonal, x, b, columns)
 	}
 	o, err := A.storage("have rows cleared")
 	if err != nil {
@@ -54,10 +63,6 @@ func (A *Mat[T]) constrain(event string, rows []int, diagonal T, x, b *vec.Vec[T
 			return err
 		}
 		defer moved.Close()
-	}
-	var kept Marks
-	if columns {
-		kept = marksOfSum(0, 0, diagonal, allMarks)
 	}
 	if err := A.update(event, store.Update[T]{Scale: 1, Shift: diagonal, Marks: marks, ClearColumns: columns}, kept); err != nil || x == nil {
 		return err

@@ -13,25 +13,35 @@ import (
 // A batch takes the union of its blocks' patterns, and refuses a nonzero entry outside them.
 func (A *Mat[T]) As(config Config) (B *Mat[T], err error) {
 	config.BlockSize = cmp.Or(config.BlockSize, A.config.BlockSize)
-	c, err := choose[T](A.queue, config, A.Nonzeros())
-	if err != nil {
-		return nil, err
-	}
 	defer A.queue.Begin("MatConvertType").End()
-	if c.construct == nil {
-		err = A.read(func(m *store.Matrix[T]) (err error) {
-			B, err = convertStore(m, c)
-			return err
-		})
-	} else if a, exportErr := A.ToCSR(); exportErr != nil {
-		err = exportErr
+	if A.IsSpread() {
+		B, err = A.spreadAs(config)
 	} else {
-		B, err = construct(A.queue, a, c.config)
+		B, err = A.localAs(config)
 	}
 	if err == nil {
 		B.marks, B.spaces, B.fields = A.Marks(), A.spaces, A.fields
 	}
 	return B, err
+}
+
+func (A *Mat[T]) localAs(config Config) (B *Mat[T], err error) {
+	c, err := choose[T](A.queue, config, A.Nonzeros())
+	if err != nil {
+		return nil, err
+	}
+	if c.construct == nil {
+		err = A.read(func(m *store.Matrix[T]) (err error) {
+			B, err = convertStore(m, c)
+			return err
+		})
+		return B, err
+	}
+	a, err := A.ToCSR()
+	if err != nil {
+		return nil, err
+	}
+	return construct(A.queue, a, c.config)
 }
 
 func convertStore[T vec.Number](m *store.Matrix[T], c choice[T]) (*Mat[T], error) {
@@ -99,6 +109,9 @@ func (A *Mat[T]) Transposed() (*Mat[T], error) {
 // Submatrix returns the entries in the given rows and columns, in that order, as a new matrix of A's
 // type. No index may repeat. A bsr result whose size does not divide into blocks has blocks of one.
 func (A *Mat[T]) Submatrix(rows, cols []int) (*Mat[T], error) {
+	if A.IsSpread() {
+		return nil, A.unsupported("give a submatrix by global indices; see Select")
+	}
 	rowList, rowErr := indexList(A.queue, "row", rows, A.rows.Local(), false)
 	colList, colErr := indexList(A.queue, "column", cols, A.cols.Local(), false)
 	defer device.Close(rowList, colList)

@@ -2,7 +2,6 @@ package mat
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
@@ -52,7 +51,7 @@ func canonical[T vec.Number](q *device.Queue, a CSR[T]) (CSR[T], error) {
 		return a, nil
 	}
 	// Summing duplicates shortens the arrays, which must stay whole if the matrix is refused.
-	a.RowStart, a.ColIndex, a.Values = slices.Clone(a.RowStart), slices.Clone(a.ColIndex), slices.Clone(a.Values)
+	a = a.Clone()
 	return CSR[T](sparse.Canonicalize(q.Pool(), sparse.CSR[T](a))), nil
 }
 
@@ -67,7 +66,7 @@ func construct[T vec.Number](q *device.Queue, a CSR[T], config Config) (*Mat[T],
 		if err != nil {
 			return nil, err
 		}
-		A := FromOps(q, a.Rows, a.Cols, c.config.Type, ops)
+		A := FromOps(q, vec.SelfLayout(a.Rows), vec.SelfLayout(a.Cols), c.config.Type, ops)
 		A.config, A.vecSide = c.config, c.vecSide
 		return A, nil
 	}
@@ -109,6 +108,9 @@ func (A *Mat[T]) ToCSR() (a CSR[T], err error) {
 // export lists the entries of a type that is not stored here.
 func (A *Mat[T]) export() (CSR[T], error) {
 	q := A.queue
+	if A.IsSpread() {
+		return CSR[T]{}, A.unsupported("list all its entries on one; see ToPart")
+	}
 	if exporter, ok := A.ops.(Exporter[T]); ok {
 		a, err := exporter.ToCSR()
 		if err != nil {
@@ -135,3 +137,6 @@ func (A *Mat[T]) export() (CSR[T], error) {
 	}
 	return b.compress()
 }
+
+// Clone returns a copy of the arrays, for a function that takes them over.
+func (a CSR[T]) Clone() CSR[T] { return CSR[T](sparse.CSR[T](a).Clone()) }

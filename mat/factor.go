@@ -143,6 +143,9 @@ func (F *Factors[T]) begin(A *Mat[T], phase func(*Factors[T], *Mat[T]) error) (*
 	if F.asked > QR {
 		panic(fmt.Sprintf("MatFactor: %d is no kind of factors", F.asked))
 	}
+	if A.IsSpread() {
+		return nil, A.unsupported("be factored; a solver with -pc_type lu gathers it")
+	}
 	if err := F.suit(A); err != nil {
 		return nil, err
 	}

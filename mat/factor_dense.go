@@ -106,5 +106,5 @@ func (F *Factors[T]) Packed() (Packed[T], error) {
 	}
 	tau, err := o.Scales()
 	m := store.FromFull(o.Packed())
-	return Packed[T]{FromOps[T](m.Queue(), m.Rows, m.Cols, typeOf(m), newStored(m, Config{}, true)), pivots, tau}, err
+	return Packed[T]{frontOf(m, Config{}, true), pivots, tau}, err
 }

@@ -1,8 +1,11 @@
 package mat
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/tandem-linalg/tandem/internal/fault"
-	"github.com/tandem-linalg/tandem/internal/store"
 	"github.com/tandem-linalg/tandem/vec"
 )
 
@@ -11,7 +14,7 @@ type Field[T vec.Number] struct {
 	// Name is in the prefix of the field's solver, as p is in -fieldsplit_p_ksp_type. By default it is
 	// the field's number.
 	Name string
-	// Rows lists the unknowns, in the order that they have in the field's own matrix.
+	// Rows lists the process's own unknowns by their local indices, in the order that they have in the field's own matrix.
 	Rows []int
 	// BlockSize is the number of the field's unknowns at a node. By default it follows from the matrix's.
 	BlockSize int
@@ -36,7 +39,7 @@ func (A *Mat[T]) Fields() []Field[T] { return A.fields }
 
 // NodeSize is [Mat.BlockSize] if that divides the rows into nodes, and otherwise 1, as for a batch.
 func (A *Mat[T]) NodeSize() int {
-	if A.BatchLen() > 0 || A.rows.Local()%A.BlockSize() != 0 {
+	if A.BatchLen() > 0 || !A.rows.Division().HasNodesOf(A.BlockSize()) {
 		return 1
 	}
 	return A.BlockSize()
@@ -44,11 +47,11 @@ func (A *Mat[T]) NodeSize() int {
 
 // SetBlockSize says how many unknowns a node has. The types that store blocks take theirs when they are made.
 func (A *Mat[T]) SetBlockSize(size int) error {
-	if o, ok := A.ops.(*stored[T]); ok && (o.Kind == store.Blocked || o.Kind == store.Batch) {
+	if slices.Contains([]string{TypeBSR, TypeBSRCuSPARSE, TypeBatchCSR, TypeBatchCSRCUDA}, A.typeName) {
 		return A.unsupported("change its block size")
 	}
-	if size < 1 || A.rows.Local()%size != 0 {
-		return fault.Errorf("%w: %d rows do not divide into nodes of %d", ErrInvalid, A.rows.Local(), size)
+	if size < 1 || !A.rows.Division().HasNodesOf(size) {
+		return fault.Errorf("%w: %v rows do not divide into nodes of %d", ErrInvalid, strings.Trim(fmt.Sprint(A.rows.Counts()), "[]"), size)
 	}
 	A.config.BlockSize = size
 	A.changes++

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -37,10 +36,10 @@ type Mat[T vec.Number] struct {
 	scratch  *vec.Vec[T]
 }
 
-// FromOps returns a matrix with the caller's own ops table. typeName is what views call it.
-func FromOps[T vec.Number](q *device.Queue, rows, cols int, typeName string, ops Ops[T]) *Mat[T] {
-	return &Mat[T]{queue: q, rows: vec.NewLayout(comm.Self(), rows), cols: vec.NewLayout(comm.Self(), cols),
-		ops: ops, typeName: typeName, minusOne: vec.Const[T](-1)}
+// FromOps returns a matrix with the caller's own ops table. typeName is what views call it. For a matrix
+// of this process alone, the layouts come from [vec.SelfLayout].
+func FromOps[T vec.Number](q *device.Queue, rows, cols vec.Layout, typeName string, ops Ops[T]) *Mat[T] {
+	return &Mat[T]{queue: q, rows: rows, cols: cols, ops: ops, typeName: typeName, minusOne: vec.Const[T](-1)}
 }
 
 // Queue returns the queue that A was made on.
@@ -76,8 +75,9 @@ func (A *Mat[T]) Ops() Ops[T] { return A.ops }
 
 // StoresEntries reports whether A is of a built-in type other than shell.
 func (A *Mat[T]) StoresEntries() bool {
-	_, ok := A.ops.(*stored[T])
-	return ok
+	_, here := A.ops.(*stored[T])
+	_, spread := A.spread()
+	return here || spread
 }
 
 // Nonzeros returns the number of stored entries, or 0 if the type does not say.
@@ -119,6 +119,9 @@ func (A *Mat[T]) Version() uint64 {
 func (A *Mat[T]) PatternVersion() uint64 {
 	if o, ok := A.ops.(*stored[T]); ok && o.Inspect() == nil {
 		return A.changes + o.Serial()
+	}
+	if s, ok := A.spread(); ok {
+		return A.changes + s.pattern
 	}
 	A.changes++
 	return A.changes
@@ -168,7 +171,11 @@ func (A *Mat[T]) Close() (err error) {
 }
 
 func (A *Mat[T]) unsupported(what string) error {
-	return fault.Errorf("%w: a matrix of type %s cannot %s", ErrUnsupported, A.typeName, what)
+	where := ""
+	if A.IsSpread() {
+		where = " on several processes"
+	}
+	return fault.Errorf("%w: a matrix of type %s%s cannot %s", ErrUnsupported, A.typeName, where, what)
 }
 
 func (A *Mat[T]) mustMatch(event string, B *Mat[T]) {

@@ -92,7 +92,7 @@ func TestRegisteredType(t *testing.T) {
 		return diagonalType{vec.FromArray(device.Adopt(q, a.Values, "diagonal"), device.CPU)}, nil
 	})
 	a := conform.FromDense(row{2, 0}, row{0, 3})
-	A := conform.Get(mat.FromCSR(l.q, mat.CSR[float64](conform.Clone(a)), flags(t, "-mat_type diagonal")))(t)
+	A := conform.Get(mat.FromCSR(l.q, mat.CSR[float64](a.Clone()), flags(t, "-mat_type diagonal")))(t)
 	l.equals("A", A, tableOf(a))
 	l.equals("as csc", conform.Get(A.As(mat.Config{Type: mat.TypeCSC}))(t), tableOf(a))
 	conform.Fails(t, A.Scale(2), mat.ErrUnsupported, "diagonal")

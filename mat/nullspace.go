@@ -69,7 +69,10 @@ func RigidBodyModes[T vec.Number](A *Mat[T], dimensions int, coordinates []float
 	// Turning about the centre keeps the rotations of a distant body apart from the translations.
 	var centre [3]float64
 	for k, place := range coordinates {
-		centre[k%dimensions] += place / math.Max(1, float64(len(coordinates)/dimensions))
+		centre[k%dimensions] += place / math.Max(1, float64(A.cols.Global()/dimensions))
+	}
+	if err := A.cols.Comm().Sum(centre[:]); err != nil {
+		return nil, err
 	}
 	var modes []*vec.Vec[T]
 	for from := range dimensions {

@@ -30,6 +30,9 @@ func (A *Mat[T]) Residual(r, x, b *vec.Vec[T]) {
 // terms of Ax cancel. It takes as long as several products, and needs stored entries.
 func (A *Mat[T]) AccurateResidual(r, x, b *vec.Vec[T]) error {
 	A.mustFit("MatAccurateResidual", r, x, b)
+	if _, ok := A.spread(); ok {
+		return A.spreadAccurateResidual(r, x, b)
+	}
 	o, err := A.storage("give an accurate residual")
 	if err != nil {
 		return err
@@ -64,6 +67,8 @@ func (A *Mat[T]) product(event string, y *vec.Vec[T], alpha vec.Coefficient[T], 
 		y.SetScaled(beta, z)
 	} else if builtIn, ok := A.ops.(*stored[T]); ok {
 		builtIn.product.Multiply(p)
+	} else if s, ok := A.spread(); ok {
+		s.multiply(p)
 	} else {
 		p.Through(y.Side(), A.scratchArray, func(dst *device.Array[T]) {
 			if dst == y.Array() {

@@ -61,7 +61,7 @@ func productConfigs(target conform.Target) map[string]mat.Config {
 
 func newMat[T vec.Number](t testing.TB, q *device.Queue, a sparse.CSR[T], config mat.Config) *mat.Mat[T] {
 	t.Helper()
-	return conform.Get(mat.FromCSRWith(q, mat.CSR[T](conform.Clone(a)), config))(t)
+	return conform.Get(mat.FromCSRWith(q, mat.CSR[T](a.Clone()), config))(t)
 }
 
 func TestPackedProducts(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 // Diagonal sets d to the diagonal of A. Entries that are not stored are 0.
 func (A *Mat[T]) Diagonal(d *vec.Vec[T]) error {
+	A.mustBeSquareLayout("MatGetDiagonal")
 	if want := min(A.rows.Local(), A.cols.Local()); d.Len() != want {
 		panic(fmt.Sprintf("MatGetDiagonal: a vector of length %d for a diagonal of %d", d.Len(), want))
 	}
@@ -45,6 +46,9 @@ const (
 
 // Norm returns ‖A‖.
 func (A *Mat[T]) Norm(norm Norm) (value float64, err error) {
+	if s, ok := A.spread(); ok {
+		return A.spreadNorm(s, norm)
+	}
 	err = A.read(func(m *store.Matrix[T]) (err error) {
 		value, err = [...]func() (float64, error){m.T().LargestRowSum, m.Frobenius, m.LargestRowSum}[norm]()
 		return err
@@ -67,6 +71,9 @@ func (A *Mat[T]) mirrors(mark Marks, flaw store.Flaw, tolerance float64) (ok boo
 	if ok = A.Marks()&mark != 0; ok || A.rows != A.cols {
 		return ok, nil
 	}
+	if _, ok := A.spread(); ok {
+		return A.spreadMirrors(flaw, tolerance)
+	}
 	err = A.read(func(m *store.Matrix[T]) error {
 		entry, err := m.First("MatIsSymmetric", flaw, tolerance)
 		ok = entry == nil && err == nil
@@ -86,6 +93,8 @@ func (A *Mat[T]) CheckFinite() error {
 			return fault.Trace(entry)
 		}
 		return err
+	case spreadOps[T]:
+		return A.spreadCheckFinite(o)
 	case *shellOps[T]:
 		if o.hidden != nil {
 			return o.hidden.CheckFinite()

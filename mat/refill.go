@@ -17,11 +17,26 @@ type Refill[T vec.Number] struct {
 	row, col []int32
 	plan     *store.Refill[T]
 	staged   *device.Array[T]
+	spread   *spreadRefill[T] // in place of the plan
 }
 
 // NewRefill prepares for values at (rows[k], cols[k]), and adds those entries to A's pattern. A
-// negative index drops its value.
+// negative index drops its value. The indices are global, and any process may list any entry.
 func (A *Mat[T]) NewRefill(rows, cols []int) (*Refill[T], error) {
+	if len(rows) != len(cols) {
+		panic(fmt.Sprintf("mat.NewRefill: %d rows and %d columns", len(rows), len(cols)))
+	}
+	if A.IsSpread() {
+		r := &Refill[T]{matrix: A, staged: device.NewArray[T](A.queue, len(rows), csr.WhatValues), spread: new(spreadRefill[T])}
+		err := A.together(func() error { return r.spread.route(A, rows, cols) })
+		if err == nil {
+			err = r.spread.sum(A, nil, false)
+		}
+		if err != nil {
+			return nil, cmp.Or(err, r.Close())
+		}
+		return r, nil
+	}
 	row, col, err := coordinates(rows, cols, A.rows.Local(), A.cols.Local())
 	if err != nil {
 		return nil, err
@@ -101,13 +116,15 @@ func (r *Refill[T]) Add(values *vec.Vec[T]) error { return r.sum(values.Array(),
 func (r *Refill[T]) SetValues(values []T) error {
 	r.mustFit(len(values))
 	if err := r.staged.Overwrite(func(staged []T) { copy(staged, values) }); err != nil {
-		return err
+		return r.matrix.together(func() error { return err })
 	}
 	return r.sum(r.staged, false)
 }
 
 func (r *Refill[T]) sum(values *device.Array[T], add bool) error {
-	r.mustFit(values.Len())
+	if r.mustFit(values.Len()); r.spread != nil {
+		return r.spread.sum(r.matrix, values, add)
+	}
 	if err := cmp.Or(r.setUp(), values.Reserve(r.matrix.Side())); err != nil {
 		return err
 	}
@@ -115,8 +132,8 @@ func (r *Refill[T]) sum(values *device.Array[T], add bool) error {
 }
 
 func (r *Refill[T]) mustFit(values int) {
-	if values != len(r.row) {
-		panic(fmt.Sprintf("MatRefill: %d values for %d coordinates", values, len(r.row)))
+	if values != r.staged.Len() {
+		panic(fmt.Sprintf("MatRefill: %d values for %d coordinates", values, r.staged.Len()))
 	}
 }
 
@@ -124,5 +141,5 @@ func (r *Refill[T]) mustFit(values int) {
 func (r *Refill[T]) Close() error {
 	r.plan.Close()
 	r.plan = nil
-	return r.staged.Close()
+	return cmp.Or(r.spread.close(), r.staged.Close())
 }

@@ -19,23 +19,27 @@ type Selection[T vec.Number] struct {
 	plan *csr.Plan
 	// patterns are the versions of the source's pattern and the result's that the plan was made for.
 	patterns [2]uint64
+	spread   *spreadSelection[T] // in place of the plan
 }
 
 // Select returns the entries of a stored matrix in the given rows and columns, in that order. The sets
-// must stay open.
+// must stay open. Across processes, each lists some of its own by their local indices, and has those in the result.
 func (A *Mat[T]) Select(rows, cols *vec.IndexSet) (*Selection[T], error) {
-	return A.newSelection(rows.Window(), cols.Window())
+	s := &Selection[T]{from: A, rows: rows.Window(), cols: cols.Window()}
+	if A.IsSpread() {
+		s.spread = &spreadSelection[T]{rows: rows, cols: cols}
+	}
+	return s.begin()
 }
 
 // SelectBlocks returns the block-diagonal matrix whose k-th block has the rows and columns of the
 // set's k-th part; see [Mat.Select].
 func (A *Mat[T]) SelectBlocks(set *vec.IndexSet) (*Selection[T], error) {
-	return A.newSelection(set.Window(), set.Whole("MatSelectBlocks").Own())
+	return (&Selection[T]{from: A, rows: set.Window(), cols: set.Whole("MatSelectBlocks").Own()}).begin()
 }
 
-func (A *Mat[T]) newSelection(rows, cols csr.Window) (*Selection[T], error) {
-	A.mustBeIndexedBy("MatSelect", rows.Cols, cols.Cols)
-	s := &Selection[T]{from: A, rows: rows, cols: cols}
+func (s *Selection[T]) begin() (*Selection[T], error) {
+	s.from.mustBeIndexedBy("MatSelect", s.rows.Cols, s.cols.Cols)
 	if err := s.Refresh(); err != nil {
 		return nil, cmp.Or(err, s.Close())
 	}
@@ -63,6 +67,9 @@ func (s *Selection[T]) Mat() *Mat[T] { return s.result }
 // Refresh sets the submatrix from the source as it is now. Unless a pattern has changed, that is one
 // pass over its entries.
 func (s *Selection[T]) Refresh() error {
+	if s.spread != nil {
+		return s.refreshSpread()
+	}
 	a, err := s.from.currentRows("give a submatrix")
 	if err != nil {
 		return err
@@ -111,6 +118,7 @@ func (s *Selection[T]) dropPlan() {
 
 // Close releases the submatrix.
 func (s *Selection[T]) Close() error {
+	s.spread.dropPlans()
 	if s.dropPlan(); s.result == nil {
 		return nil
 	}

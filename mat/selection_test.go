@@ -88,7 +88,7 @@ func TestOverlap(t *testing.T) {
 		a, parts := conform.Scattered[float64](r, n, n, 3), [][]int{{9, 8, 100, 101}, {}, {0, 1, 8, 9}}
 		set := conform.Get(vec.NewIndexSet(q, n, target.Side(), parts...))(t)
 		for _, node := range []int{1, 2} {
-			A := conform.Get(mat.FromCSRWith(q, mat.CSR[float64](conform.Clone(a)), mat.Config{Type: mat.CSRType(target.Side()), BlockSize: node}))(t)
+			A := conform.Get(mat.FromCSRWith(q, mat.CSR[float64](a.Clone()), mat.Config{Type: mat.CSRType(target.Side()), BlockSize: node}))(t)
 			for _, layers := range []int{1, 2, 1000} {
 				grown, places, err := A.Overlap(set, layers)
 				conform.Must(t, err)

@@ -25,14 +25,24 @@ type Shell[T vec.Number] struct {
 // NewShell returns a matrix of [TypeShell]. It can be scaled, shifted and scaled by diagonals. An
 // operation that reads its entries, such as a norm or a conversion, takes one product for each column.
 func NewShell[T vec.Number](q *device.Queue, rows, cols int, shell Shell[T]) (*Mat[T], error) {
+	if err := store.CheckSize(rows, cols, 0); err != nil {
+		return nil, err
+	}
+	return NewShellOn(q, vec.SelfLayout(rows), vec.SelfLayout(cols), shell)
+}
+
+// NewShellOn is [NewShell] for vectors with those layouts. Across processes its entries cannot be read.
+func NewShellOn[T vec.Number](q *device.Queue, rows, cols vec.Layout, shell Shell[T]) (*Mat[T], error) {
 	if shell.Apply == nil {
 		panic("mat.NewShell: Apply is nil")
 	}
-	side, err := vec.SideOf(q, cmp.Or(shell.VecType, vec.Seq))
-	if err = cmp.Or(err, store.CheckSize(rows, cols, 0)); err != nil {
-		return nil, err
-	}
-	return FromOps[T](q, rows, cols, TypeShell, &shellOps[T]{shell: shell, side: side, scale: 1}), nil
+	return createTogether(q, rows, cols, func() (*Mat[T], error) {
+		side, err := vec.SideOf(q, cmp.Or(shell.VecType, vec.Seq))
+		if err != nil {
+			return nil, err
+		}
+		return FromOps[T](q, rows, cols, TypeShell, &shellOps[T]{shell: shell, side: side, scale: 1}), nil
+	})
 }
 
 // shellOps is scale·diag(left)·S·diag(right) + diag(shift), where S is the caller's. A nil vector
@@ -48,14 +58,16 @@ type shellOps[T vec.Number] struct {
 
 // shellOverCSR hides assembled entries, which shows how a solver would do without them.
 func shellOverCSR[T vec.Number](q *device.Queue, a CSR[T], config Config) (Ops[T], error) {
+	return shellOver(q, config, func(hidden Config) (*Mat[T], error) { return construct(q, a, hidden) })
+}
+
+func shellOver[T vec.Number](q *device.Queue, config Config, create func(Config) (*Mat[T], error)) (Ops[T], error) {
 	side, err := vec.SideOf(q, cmp.Or(config.VecType, vec.Seq))
 	if err != nil {
 		return nil, err
 	}
-	if config.Type = TypeCSR; side == device.GPU {
-		config.Type = TypeCSRCuSPARSE
-	}
-	hidden, err := construct(q, a, config)
+	config.Type = CSRType(side)
+	hidden, err := create(config)
 	if err != nil {
 		return nil, err
 	}
@@ -86,15 +98,15 @@ func (o *shellOps[T]) ApplyTranspose(y, x *vec.Vec[T]) error {
 func (o *shellOps[T]) apply(multiply func(y, x *vec.Vec[T]) error, y, after, before, x *vec.Vec[T]) error {
 	in := x
 	if before != nil {
-		in = before.Like()
+		in = x.Like()
 		defer in.Close()
-		in.PointwiseMul(before, x)
+		in.Local().PointwiseMul(before, x.Local())
 	}
 	if err := multiply(y, in); err != nil {
 		return err
 	}
 	if after != nil {
-		y.PointwiseMul(after, y)
+		y.Local().PointwiseMul(after, y.Local())
 	}
 	if o.scale != 1 {
 		y.Scale(vec.Const(o.scale))
@@ -115,6 +127,7 @@ func (o *shellOps[T]) Diagonal(d *vec.Vec[T]) error {
 	if err := o.shell.Diagonal(d); err != nil {
 		return err
 	}
+	d = d.Local()
 	scaleDiagonal(d, o.scale, o.left, o.right)
 	if o.shift != nil {
 		d.AXPY(vec.Const[T](1), o.shift)

@@ -48,6 +48,9 @@ func (p *Product[T]) Mat() *Mat[T] { return p.result }
 // Refresh sets the result from the factors as they are now. It finds the pattern again only if one
 // of theirs has changed.
 func (p *Product[T]) Refresh() (err error) {
+	if p.factors[0].IsSpread() {
+		return p.refreshSpread()
+	}
 	rows := make([]*csr.Matrix[T], len(p.factors))
 	for k, A := range p.factors {
 		if rows[k], err = A.currentRows("be a factor of a sparse product"); err != nil {

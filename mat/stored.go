@@ -25,9 +25,13 @@ func newStored[T vec.Number](m *store.Matrix[T], config Config, borrowed bool) *
 	return &stored[T]{Matrix: m, product: store.NewMultiplier(m, config.VendorProduct && m.Home == device.GPU), borrowed: borrowed}
 }
 
+func frontOf[T vec.Number](m *store.Matrix[T], config Config, borrowed bool) *Mat[T] {
+	return FromOps[T](m.Queue(), vec.SelfLayout(m.Rows), vec.SelfLayout(m.Cols), typeOf(m), newStored(m, config, borrowed))
+}
+
 // fromStore returns the matrix that owns m.
 func fromStore[T vec.Number](m *store.Matrix[T], c choice[T]) *Mat[T] {
-	A := FromOps[T](m.Queue(), m.Rows, m.Cols, typeOf(m), newStored(m, c.config, false))
+	A := frontOf(m, c.config, false)
 	A.config, A.vecSide = c.config, c.vecSide
 	return A
 }
@@ -106,6 +110,10 @@ func (A *Mat[T]) read(f func(m *store.Matrix[T]) error) error {
 // Compressed returns A as canonical rows on its side, for Tandem's own packages. If owned is set
 // the caller must close them; otherwise they are A's own arrays, to read.
 func (A *Mat[T]) Compressed() (a *csr.Matrix[T], owned bool, err error) {
+	if A.IsSpread() { // this process's rows, with columns for the ghosts
+		p, err := A.Rows(1)
+		return csr.Adopt(A.queue, p.CSR, A.Side()), true, err
+	}
 	err = A.read(func(m *store.Matrix[T]) (err error) {
 		_, isStored := A.ops.(*stored[T])
 		a, owned, err = m.CSR(!isStored)

@@ -45,7 +45,12 @@ func (A *Mat[T]) update(event string, u store.Update[T], kept Marks) (err error)
 	switch o := A.ops.(type) {
 	case *stored[T]:
 		err = o.Update(event, u)
+	case spreadOps[T]:
+		err = A.spreadUpdate(o, event, u)
 	case *shellOps[T]:
+		if u.Shift != 0 {
+			A.mustBeSquareLayout(event)
+		}
 		err = o.update(A, u)
 	default:
 		err = A.unsupported("be changed")
@@ -68,14 +73,15 @@ func (A *Mat[T]) AYPX(c T, B *Mat[T]) error { return A.combine("MatAYPX", c, 1, 
 
 func (A *Mat[T]) combine(event string, c, alpha T, B *Mat[T]) error {
 	A.mustMatch(event, B)
-	o, err := A.storage("hold the entries of another matrix")
-	if err != nil {
-		return err
-	}
 	marks := marksOfSum(c, A.Marks(), alpha, B.Marks())
-	if err := B.read(func(x *store.Matrix[T]) error { return o.Add(event, c, alpha, x) }); err != nil {
-		return err
+	o, err := A.storage("hold the entries of another matrix")
+	if s, ok := A.spread(); ok {
+		err = A.spreadCombine(s, event, c, alpha, B)
+	} else if err == nil {
+		err = B.read(func(x *store.Matrix[T]) error { return o.Add(event, c, alpha, x) })
 	}
-	A.keepMarks(marks)
-	return nil
+	if err == nil {
+		A.keepMarks(marks)
+	}
+	return err
 }

@@ -58,6 +58,10 @@ func (A *Mat[T]) turnedBy(t turn) *Mat[T] {
 func (A *Mat[T]) follow() {
 	base := A.parent
 	A.config, A.vecSide = base.config, base.vecSide
+	if s, ok := base.spread(); ok {
+		A.typeName, A.ops = base.typeName, spreadOps[T]{s.blocks, A.turn}
+		return
+	}
 	o, ok := base.ops.(*stored[T])
 	if !ok {
 		A.typeName, A.ops = base.typeName, &turnedOps[T]{base: base, turn: A.turn}
@@ -85,7 +89,7 @@ func (A *Mat[T]) eachTurned(f func(*Mat[T])) {
 
 // viewOf returns a matrix that borrows m, which is part of A's storage.
 func (A *Mat[T]) viewOf(m *store.Matrix[T]) *Mat[T] {
-	view := FromOps[T](A.queue, m.Rows, m.Cols, typeOf(m), newStored(m, A.config, true))
+	view := frontOf(m, A.config, true)
 	view.config, view.vecSide, view.parent = A.config, A.vecSide, A
 	return view
 }

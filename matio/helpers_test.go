@@ -48,7 +48,7 @@ func parse[T num.Number](content []byte) (System[T], error) {
 	if err != nil {
 		return System[T]{}, err
 	}
-	return readSystem[T](src, true)
+	return readSystem[T](src, everything, true)
 }
 
 // byRows checks that a is canonical and returns all its entries.

@@ -14,6 +14,8 @@ type entryList[T num.Number] struct {
 	row, col []int32
 	values   []T
 	lines    int // with comments and blank lines
+	// The entries under and over the diagonal, with those that have been dropped.
+	below, above int
 }
 
 // parse replaces the list with the entries of text, which is whole lines. It refuses more than
@@ -96,16 +98,26 @@ func mirrorValue[T num.Number](s symmetry, v T) T {
 	return v
 }
 
-// triangles counts the entries below and above the diagonal.
-func (l *entryList[T]) triangles() (below, above int) {
+func (l *entryList[T]) countTriangles() {
 	for k, i := range l.row {
 		if j := l.col[k]; i > j {
-			below++
+			l.below++
 		} else if i < j {
-			above++
+			l.above++
 		}
 	}
-	return below, above
+}
+
+// keepRows drops the entries that are not in those rows, nor their mirror images if these count.
+func (l *entryList[T]) keepRows(lo, hi int, mirrored bool) {
+	kept, within := 0, func(i int32) bool { return lo <= int(i) && int(i) < hi }
+	for k, i := range l.row {
+		if j := l.col[k]; within(i) || mirrored && within(j) {
+			l.row[kept], l.col[kept], l.values[kept] = i, j, l.values[k]
+			kept++
+		}
+	}
+	l.row, l.col, l.values = l.row[:kept], l.col[:kept], l.values[:kept]
 }
 
 // reserve makes room for n entries in all.

@@ -20,7 +20,7 @@ const chunkSize = 256 << 10
 func statMarket(src *source) (Info, error) {
 	h, err := readMarketHeader(src.Reader)
 	if err == nil && !h.counted {
-		_, err = readEntries[float64](nil, src, h)
+		_, err = readEntries[float64](nil, src, h, 0, 0)
 	}
 	if err != nil {
 		return Info{}, err
@@ -28,7 +28,7 @@ func statMarket(src *source) (Info, error) {
 	return h.info(), nil
 }
 
-func readMarket[T num.Number](pool *par.Pool, src *source, asVector bool) (o object[T], err error) {
+func readMarket[T num.Number](pool *par.Pool, src *source, keep share, asVector bool) (o object[T], err error) {
 	h, err := readMarketHeader(src.Reader)
 	if err != nil {
 		return o, err
@@ -36,17 +36,32 @@ func readMarket[T num.Number](pool *par.Pool, src *source, asVector bool) (o obj
 	if err := checkRequest[T](h.info(), asVector, h.bannerLine); err != nil {
 		return o, err
 	}
-	list, err := readEntries[T](pool, src, h)
+	lo, hi := 0, math.MaxInt32 // a dense matrix and a sparse vector are kept whole
+	switch {
+	case asVector && !h.counted:
+		lo, hi = keep(hi)
+	case asVector == (h.storage == array) && h.rows > 1 || asVector && h.storage == array && h.cols > 1:
+		lo, hi = keep(h.info().length(asVector))
+	}
+	list, err := readEntries[T](pool, src, h, lo, hi)
+	if err == nil && h.storage == coordinate {
+		err = applySymmetry(pool, h, list)
+	}
 	switch {
 	case err != nil:
 		return o, err
 	case h.storage == array:
-		return unpackArray(h, list.values), nil
+		o = unpackArray(h, list.values)
+	default:
+		if hi = min(hi, h.rows); hi-lo < h.rows {
+			list.keepRows(lo, hi, false)
+			for k := range list.row {
+				list.row[k] -= int32(lo)
+			}
+		}
+		o.CSR = sparse.Assemble(pool, hi-lo, h.cols, list.row, list.col, list.values)
 	}
-	if err := applySymmetry(pool, h, list); err != nil {
-		return o, err
-	}
-	o.CSR = sparse.Assemble(pool, h.rows, h.cols, list.row, list.col, list.values)
+	o.length = h.info().length(asVector)
 	return o, nil
 }
 
@@ -73,7 +88,7 @@ func applySymmetry[T num.Number](pool *par.Pool, h *marketHeader, list *entryLis
 	if h.symmetry == general || h.rows != h.cols {
 		return nil
 	}
-	below, above := list.triangles()
+	below, above := list.below, list.above
 	if !h.mirrored() {
 		if (below == 0) == (above == 0) {
 			return nil
@@ -81,7 +96,7 @@ func applySymmetry[T num.Number](pool *par.Pool, h *marketHeader, list *entryLis
 		return refuse(ErrAmbiguous, h.bannerLine, `no banner gives the symmetry, and all entries lie in one triangle: begin the file with "%s" or "%s"`,
 			h.banner(symmetric), h.banner(general))
 	}
-	total := len(list.values) + below + above
+	total := h.entries + below + above
 	if err := checkSize(int64(h.rows), int64(h.cols), int64(total), h.sizeLine); err != nil {
 		return err
 	}
@@ -91,7 +106,7 @@ func applySymmetry[T num.Number](pool *par.Pool, h *marketHeader, list *entryLis
 				h.symmetry, i+1, j+1, j+1, i+1, h.banner(general))
 		}
 	}
-	list.reserve(total, true)
+	list.reserve(min(total, 2*len(list.values)), true)
 	list.mirror(h.symmetry)
 	return nil
 }
@@ -113,25 +128,27 @@ func findOpposites[T num.Number](a sparse.CSR[T]) (i, j int32, found bool) {
 type entryReader[T num.Number] struct {
 	header *marketHeader
 	limit  int
+	lo, hi int // the rows to keep, or an array's values
 	done   atomic.Bool
 
 	reading  sync.Mutex // guards src, header.pending and lastTurn
 	src      *source
 	lastTurn chan struct{} // closed once the latest chunk is added
 
-	all entryList[T] // with err, belongs to the worker whose turn it is
-	err error
+	all   entryList[T] // with found and err, belongs to the worker whose turn it is
+	found int
+	err   error
 }
 
 // readEntries reads the rest of the file. For a plain column it completes the header.
-func readEntries[T num.Number](pool *par.Pool, src *source, h *marketHeader) (*entryList[T], error) {
-	r := &entryReader[T]{header: h, limit: h.entries, src: src, lastTurn: make(chan struct{})}
+func readEntries[T num.Number](pool *par.Pool, src *source, h *marketHeader, lo, hi int) (*entryList[T], error) {
+	r := &entryReader[T]{header: h, limit: h.entries, lo: lo, hi: hi, src: src, lastTurn: make(chan struct{})}
 	close(r.lastTurn)
 	if !h.counted {
 		r.limit = math.MaxInt32
 	}
 	expected := 0
-	if src.whole != nil {
+	if src.whole != nil && hi-lo >= h.rows {
 		shortestLine := int64(2 * (h.indices() + h.parts()))
 		expected = int(min(int64(h.entries), src.whole.Size()/shortestLine))
 		if h.storage == coordinate && h.mirrored() {
@@ -141,7 +158,7 @@ func readEntries[T num.Number](pool *par.Pool, src *source, h *marketHeader) (*e
 	r.all.reserve(expected, h.storage == coordinate)
 	r.all.lines = h.lines
 	pool.For(pool.Workers(), func(_, _ int) { r.work() })
-	if found := len(r.all.values); !h.counted {
+	if found := r.found; !h.counted {
 		h.rows, h.entries = found, found
 	} else if r.err == nil && found < h.entries {
 		r.err = refuse(ErrMalformed, r.all.lines, "entries missing: the file ends after %d of the %d that line %d announces", found, h.entries, h.sizeLine)
@@ -170,8 +187,11 @@ func (r *entryReader[T]) work() {
 		if err == nil {
 			err = part.parse(r.header, text, r.limit)
 		}
+		if r.header.symmetry != general {
+			part.countTriangles()
+		}
 		<-previous
-		if room := r.limit - len(r.all.values); readErr == nil && len(part.values) > room {
+		if room := r.limit - r.found; readErr == nil && len(part.values) > room {
 			err = part.parse(r.header, text, room) // to find the line of the first entry too many
 		}
 		r.add(&part, err)
@@ -213,10 +233,17 @@ func (r *entryReader[T]) add(part *entryList[T], err error) {
 		r.done.Store(true)
 		return
 	}
+	first := r.found
+	r.found += len(part.values)
+	if h := r.header; h.storage == array {
+		part = &entryList[T]{values: part.values[min(max(r.lo, first), r.found)-first : max(min(r.hi, r.found), first)-first], lines: part.lines}
+	} else if r.hi-r.lo < h.rows {
+		part.keepRows(r.lo, r.hi, h.mirrored())
+	}
 	if needed := len(all.values) + len(part.values); needed > cap(all.values) {
 		all.reserve(min(2*needed, r.limit), r.header.storage == coordinate)
 	}
 	all.row, all.col = append(all.row, part.row...), append(all.col, part.col...)
 	all.values = append(all.values, part.values...)
-	all.lines += part.lines
+	all.lines, all.below, all.above = all.lines+part.lines, all.below+part.below, all.above+part.above
 }

@@ -27,14 +27,15 @@ func marketMatrix[T num.Number](a sparse.CSR[T]) []section {
 }
 
 // marketVector writes a matrix of one column, since few readers know the object "vector".
-func marketVector[T num.Number](v []T) []section {
+// marketVector returns the heading of a vector of n elements, and some of them.
+func marketVector[T num.Number](n int, v []T) []section {
 	entries := section{len(v), func(dst []byte, lo, hi int) []byte {
 		for _, value := range v[lo:hi] {
 			dst = appendValue(dst, value)
 		}
 		return dst
 	}}
-	return []section{marketHeading[T](array, fmt.Sprintln(len(v), 1)), entries}
+	return []section{marketHeading[T](array, fmt.Sprintln(n, 1)), entries}
 }
 
 func marketHeading[T num.Number](s storage, sizeLine string) section {

@@ -11,7 +11,7 @@ import (
 )
 
 // readPETSc reads the first object.
-func readPETSc[T num.Number](pool *par.Pool, src *source, asVector bool) (f *petscFile, o object[T], err error) {
+func readPETSc[T num.Number](pool *par.Pool, src *source, keep share, asVector bool) (f *petscFile, o object[T], err error) {
 	if f, err = scanPETSc(src); err != nil {
 		return nil, o, err
 	}
@@ -19,11 +19,28 @@ func readPETSc[T num.Number](pool *par.Pool, src *source, asVector bool) (f *pet
 		return nil, o, err
 	}
 	first := f.objects[0]
-	o.Rows, o.Cols, o.rowStride, o.colStride = int(first.rows), int(first.cols), int(first.cols), 1
-	if o.Values, err = readValues[T](pool, f, first); err != nil || first.dense {
+	o.Rows, o.Cols, o.rowStride, o.colStride, o.length = int(first.rows), int(first.cols), int(first.cols), 1, f.info().length(asVector)
+	lo, hi := keep(o.length)
+	switch {
+	case first.dense && asVector:
+		o.Values, err = readValues[T](pool, f, first, lo, hi)
 		return f, o, err
+	case first.dense:
+		o.Rows = hi - lo
+		o.Values, err = readValues[T](pool, f, first, lo*o.Cols, hi*o.Cols)
+		return f, o, err
+	case asVector:
+		lo, hi = 0, o.Rows
 	}
-	if o.RowStart, o.ColIndex, err = f.readPattern(pool, first); err != nil {
+	var skipped int
+	if o.RowStart, skipped, err = f.readRowStart(first, lo, hi); err != nil {
+		return nil, o, err
+	}
+	o.Rows, o.ColIndex = hi-lo, sparse.MakeLarge[int32](int(o.RowStart[hi-lo]))
+	if o.Values, err = readValues[T](pool, f, first, skipped, skipped+len(o.ColIndex)); err != nil {
+		return nil, o, err
+	}
+	if err := f.readIndices(pool, o.ColIndex, first.indicesAt+(first.rows+int64(skipped))*f.indexSize, first.cols, "column"); err != nil {
 		return nil, o, err
 	}
 	canonical, err := sparse.Validate(pool, o.CSR)
@@ -34,7 +51,7 @@ func readPETSc[T num.Number](pool *par.Pool, src *source, asVector bool) (f *pet
 }
 
 // readPETScVectors reads the vectors that follow a matrix.
-func readPETScVectors[T num.Number](pool *par.Pool, f *petscFile) (b, x0 []T, err error) {
+func readPETScVectors[T num.Number](pool *par.Pool, f *petscFile, keep share) (b, x0 []T, err error) {
 	info := f.info()
 	if !info.HasB && f.hasVector(1) {
 		return nil, nil, refuse(ErrShape, 0, "the matrix has %d rows, but the vector after it has %d", info.Rows, f.objects[1].rows)
@@ -43,10 +60,12 @@ func readPETScVectors[T num.Number](pool *par.Pool, f *petscFile) (b, x0 []T, er
 		return nil, nil, refuse(ErrMalformed, 0, "entries missing: the vector at byte %d has half the bytes that complex values need", f.objects[1].valuesAt)
 	}
 	if info.HasB {
-		b, err = readValues[T](pool, f, f.objects[1])
+		lo, hi := keep(info.Rows)
+		b, err = readValues[T](pool, f, f.objects[1], lo, hi)
 	}
 	if info.HasX0 && err == nil {
-		x0, err = readValues[T](pool, f, f.objects[2])
+		lo, hi := keep(info.Cols)
+		x0, err = readValues[T](pool, f, f.objects[2], lo, hi)
 	}
 	return b, x0, err
 }
@@ -72,20 +91,27 @@ func (f *petscFile) readItems(pool *par.Pool, at, count, size int64, decode func
 	return cmp.Or(failures...)
 }
 
-func (f *petscFile) readPattern(pool *par.Pool, o petscObject) (rowStart, colIndex []int32, err error) {
-	rowStart, colIndex = sparse.MakeLarge[int32](int(o.rows+1)), sparse.MakeLarge[int32](int(o.entries))
-	if err := f.readIndices(pool, rowStart[1:], o.indicesAt, o.entries+1, "row length"); err != nil {
-		return nil, nil, err
-	}
-	sum := int64(0)
-	for i, length := range rowStart {
-		sum += int64(length)
-		rowStart[i] = int32(sum)
+// readRowStart returns the starts of the rows from lo up to hi, and the number of entries before them.
+func (f *petscFile) readRowStart(o petscObject, lo, hi int) (rowStart []int32, skipped int, err error) {
+	rowStart = sparse.MakeLarge[int32](hi - lo + 1)
+	lengths, sum := make([]int32, min(o.rows, chunkSize)), int64(0)
+	for first := 0; first < int(o.rows); first += len(lengths) {
+		lengths = lengths[:min(len(lengths), int(o.rows)-first)]
+		if err := f.readIndices(nil, lengths, o.indicesAt+int64(first)*f.indexSize, o.entries+1, "row length"); err != nil {
+			return nil, 0, err
+		}
+		for k, length := range lengths {
+			if sum += int64(length); first+k < lo {
+				skipped = int(sum)
+			} else if first+k < hi {
+				rowStart[first+k-lo+1] = int32(sum - int64(skipped))
+			}
+		}
 	}
 	if sum != o.entries {
-		return nil, nil, refuse(ErrMalformed, 0, "the row lengths from byte %d sum to %d, but the header announces %d entries", o.indicesAt, sum, o.entries)
+		return nil, 0, refuse(ErrMalformed, 0, "the row lengths from byte %d sum to %d, but the header announces %d entries", o.indicesAt, sum, o.entries)
 	}
-	return rowStart, colIndex, f.readIndices(pool, colIndex, o.indicesAt+o.rows*f.indexSize, o.cols, "column")
+	return rowStart, skipped, nil
 }
 
 // readIndices fills dst with integers in [0, bound).
@@ -104,7 +130,8 @@ func (f *petscFile) readIndices(pool *par.Pool, dst []int32, at, bound int64, na
 	})
 }
 
-func readValues[T num.Number](pool *par.Pool, f *petscFile, o petscObject) ([]T, error) {
+func readValues[T num.Number](pool *par.Pool, f *petscFile, o petscObject, lo, hi int) ([]T, error) {
+	o.valuesAt, o.entries = o.valuesAt+int64(lo)*f.valueSize(), int64(hi-lo)
 	values, kind := sparse.MakeLarge[T](int(o.entries)), num.KindOf[T]()
 	stride := 1
 	if kind.IsComplex() && !f.complex {

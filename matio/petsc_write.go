@@ -22,8 +22,8 @@ func petscMatrix[T num.Number](a sparse.CSR[T]) []section {
 	}
 }
 
-func petscVector[T num.Number](v []T) []section {
-	return []section{petscIndices([]int32{vectorClass, int32(len(v))}), petscValues(v)}
+func petscVector[T num.Number](n int, v []T) []section {
+	return []section{petscIndices([]int32{vectorClass, int32(n)}), petscValues(v)}
 }
 
 func petscIndices(indices []int32) section {

@@ -2,6 +2,7 @@ package matio
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
@@ -42,17 +43,27 @@ func Stat(path string) (Info, error) { return withSource(path, stat) }
 
 // ReadSystem reads a matrix and the vectors that follow it.
 func ReadSystem[T num.Number](path string) (System[T], error) {
-	return withSource(path, func(src *source) (System[T], error) { return readSystem[T](src, true) })
+	return withSource(path, func(src *source) (System[T], error) { return readSystem[T](src, everything, true) })
 }
 
 // ReadMatrix reads a matrix. A vector reads as a matrix of one column.
 func ReadMatrix[T num.Number](path string) (mat.CSR[T], error) {
-	system, err := withSource(path, func(src *source) (System[T], error) { return readSystem[T](src, false) })
+	system, err := withSource(path, func(src *source) (System[T], error) { return readSystem[T](src, everything, false) })
 	return system.A, err
 }
 
 // ReadVector reads a vector, or a matrix of one column or one row.
-func ReadVector[T num.Number](path string) ([]T, error) { return withSource(path, readVector[T]) }
+func ReadVector[T num.Number](path string) ([]T, error) {
+	return withSource(path, func(src *source) ([]T, error) {
+		v, _, err := readVector[T](src, everything)
+		return v, err
+	})
+}
+
+// A share says which of n rows, or of a vector's n elements, to keep.
+type share func(n int) (lo, hi int)
+
+func everything(n int) (lo, hi int) { return 0, n }
 
 func stat(src *source) (Info, error) {
 	if src.format == MatrixMarket {
@@ -65,45 +76,54 @@ func stat(src *source) (Info, error) {
 	return file.info(), nil
 }
 
-func readSystem[T num.Number](src *source, withVectors bool) (system System[T], err error) {
+func readSystem[T num.Number](src *source, keep share, withVectors bool) (system System[T], err error) {
 	pool := par.New(0)
 	defer pool.Close()
 	var first object[T]
 	if src.format == MatrixMarket {
-		first, err = readMarket[T](pool, src, false)
+		first, err = readMarket[T](pool, src, keep, false)
 	} else {
 		var file *petscFile
-		if file, first, err = readPETSc[T](pool, src, false); err == nil && withVectors {
-			system.B, system.X0, err = readPETScVectors[T](pool, file)
+		if file, first, err = readPETSc[T](pool, src, keep, false); err == nil && withVectors {
+			system.B, system.X0, err = readPETScVectors[T](pool, file, keep)
 		}
 	}
 	if err != nil {
 		return System[T]{}, err
 	}
-	system.A = mat.CSR[T](first.matrix())
+	a := first.matrix()
+	if lo, hi := keep(first.length); hi-lo < a.Rows {
+		a = a.Between(lo, hi)
+	}
+	system.A = mat.CSR[T](a)
 	return system, nil
 }
 
-func readVector[T num.Number](src *source) (v []T, err error) {
+func readVector[T num.Number](src *source, keep share) (v []T, length int, err error) {
 	pool := par.New(0)
 	defer pool.Close()
 	var first object[T]
 	if src.format == MatrixMarket {
-		first, err = readMarket[T](pool, src, true)
+		first, err = readMarket[T](pool, src, keep, true)
 	} else {
-		_, first, err = readPETSc[T](pool, src, true)
+		_, first, err = readPETSc[T](pool, src, keep, true)
 	}
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return first.vector(), nil
+	v = first.vector()
+	if lo, hi := keep(first.length); hi-lo < len(v) {
+		v = slices.Clone(v[lo:hi])
+	}
+	return v, first.length, nil
 }
 
 // An object is a canonical matrix, or a dense one if RowStart is nil. Then Values holds entry
-// (i, j) at i·rowStride + j·colStride.
+// (i, j) at i·rowStride + j·colStride. It holds the share that was asked for, or else everything.
 type object[T num.Number] struct {
 	sparse.CSR[T]
 	rowStride, colStride int
+	length               int // the rows of the file's matrix, or the elements of its vector
 }
 
 // matrix leaves out the zeros of a dense object.
@@ -144,6 +164,14 @@ func (o object[T]) vector() []T {
 		}
 	}
 	return v
+}
+
+// length returns what a share is taken from.
+func (info Info) length(asVector bool) int {
+	if asVector {
+		return info.Rows * info.Cols
+	}
+	return info.Rows
 }
 
 // checkRequest refuses to read a file as something that it is not.

@@ -2,15 +2,14 @@ package matio
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
 	"github.com/tandem-linalg/tandem/internal/sparse"
@@ -57,7 +56,7 @@ func WriteSystem[T num.Number](path string, system System[T]) error {
 		return withPath(refuse(ErrMalformed, 0, "not written: %v", err), path)
 	}
 	if !canonical { // PETSc trusts the order of the columns
-		a.RowStart, a.ColIndex, a.Values = slices.Clone(a.RowStart), slices.Clone(a.ColIndex), slices.Clone(a.Values)
+		a = a.Clone()
 		a = sparse.Canonicalize(pool, a)
 	}
 	if format == MatrixMarket {
@@ -66,7 +65,7 @@ func WriteSystem[T num.Number](path string, system System[T]) error {
 	sections := petscMatrix(a)
 	for _, v := range [][]T{b, x0} {
 		if v != nil {
-			sections = append(sections, petscVector(v)...)
+			sections = append(sections, petscVector(len(v), v)...)
 		}
 	}
 	return writeFile(pool, path, sections)
@@ -79,16 +78,7 @@ func WriteMatrix[T num.Number](path string, a mat.CSR[T]) error {
 
 // WriteVector writes v.
 func WriteVector[T num.Number](path string, v []T) error {
-	format, err := FormatFor(path)
-	if err := cmp.Or(err, checkSize(int64(len(v)), 1, int64(len(v)), 0)); err != nil {
-		return withPath(err, path)
-	}
-	pool := par.New(0)
-	defer pool.Close()
-	if format == MatrixMarket {
-		return writeFile(pool, path, marketVector(v))
-	}
-	return writeFile(pool, path, petscVector(v))
+	return WriteVectorOn(comm.Self(), path, v)
 }
 
 // A section is a part of a file whose items can be encoded in any order.

@@ -49,7 +49,7 @@ func (M *PC[T]) SetUpAdjoint() (err error) {
 	if _, ok := M.ops.(Adjoint[T]); !ok {
 		err = M.setUpTwin()
 	} else if preparer, ok := M.ops.(AdjointPreparer); ok {
-		if err = preparer.SetUpAdjoint(); err != nil {
+		if err = M.together(preparer.SetUpAdjoint); err != nil {
 			err = fault.Errorf("preconditioner %s: %w", M.typeName, err)
 		}
 	}

@@ -30,12 +30,16 @@ const NoOverlap = -1
 type BlocksConfig struct {
 	// Count is the number of blocks, which are equal runs of whole nodes. 0 means 1.
 	Count int
-	// Subdomains, if given, lists each block's rows in place of that. Together they must hold every row.
+	// PerProcess makes Count that on each process. Otherwise they share it out, and have at least one each.
+	PerProcess bool
+	// Subdomains, if given, lists each block's rows in place of that, by their local indices. Together they must hold every row.
 	Subdomains [][]int
 	// Overlap is the number of layers of neighbours that asm adds to each block. 0 means 1; see [NoOverlap].
 	Overlap int
 	// Form is that of asm; "" is [ASMRestrict].
 	Form string
+
+	partial bool // the last rows are only there for the overlap
 }
 
 func (c *Config) configureBlocks(db *options.DB, typeName string) {
@@ -44,7 +48,7 @@ func (c *Config) configureBlocks(db *options.DB, typeName string) {
 		own := db.When(typeName == name, "-pc_type "+name)
 		count := own.IntIn("pc_"+name+"_blocks", 1, 1, math.MaxInt32, "blocks, which are equal runs of rows; each has a solver with the prefix sub_")
 		if count = own.IntIn("pc_"+name+"_local_blocks", count, 1, math.MaxInt32, "blocks on this process"); typeName == name {
-			b.Count, c.Nested = count, append(c.Nested, subSlot())
+			b.Count, b.PerProcess, c.Nested = count, own.Has("pc_"+name+"_local_blocks"), append(c.Nested, subSlot())
 		}
 	}
 	asm := db.When(typeName == TypeASM, "-pc_type asm")
@@ -116,18 +120,18 @@ func (s *schwarz[T]) divide() (nodeSize int, err error) {
 		return 0, err
 	}
 	if s.config.Subdomains != nil {
-		if left := uncovered(n, parts); left != nil {
+		if left := uncovered(n, parts); left != nil && !s.config.partial {
 			return 0, fault.Errorf("%w: row %d is in no subdomain", ErrConfig, left[0])
 		}
 		if s.own, err = vec.NewScatter[T](s.blocks); err == nil {
-			err = s.newVecs(s.blocks.Len(), &s.owned)
+			err = s.newVecs(vec.SelfLayout(s.blocks.Len()), &s.owned)
 		}
 	}
 	if s.all = s.own; err == nil && s.config.Overlap > 0 {
 		err = s.overlap()
 	}
 	if err == nil && s.all != nil {
-		err = s.newVecs(s.blocks.Len(), &s.in, &s.out)
+		err = s.newVecs(vec.SelfLayout(s.blocks.Len()), &s.in, &s.out)
 	}
 	return nodeSize, err
 }

@@ -221,7 +221,7 @@ func dominant[T vec.Number](n int) sparse.CSR[T] {
 }
 
 func upload[T vec.Number](t testing.TB, q *device.Queue, target conform.Target, a sparse.CSR[T]) *mat.Mat[T] {
-	return conform.Get(mat.FromCSRWith(q, mat.CSR[T](conform.Clone(a)), mat.Config{Type: mat.CSRType(target.Side())}))(t)
+	return conform.Get(mat.FromCSRWith(q, mat.CSR[T](a.Clone()), mat.Config{Type: mat.CSRType(target.Side())}))(t)
 }
 
 func settings[T vec.Number](t testing.TB, q *device.Queue, flags string) ksp.Config {

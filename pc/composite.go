@@ -80,6 +80,8 @@ func newComposite[T vec.Number](config Config) Ops[T] {
 	return &composite[T]{config: config.Composite}
 }
 
+func (*composite[T]) Spreads() {}
+
 func (c *composite[T]) SetUp(A *mat.Mat[T]) error {
 	return c.setUp(A, func() error {
 		if len(c.config.Types) == 0 {
@@ -90,7 +92,7 @@ func (c *composite[T]) SetUp(A *mat.Mat[T]) error {
 			err = c.addSolver(fmt.Sprint("part ", k), c.config.slot(k), A, A)
 		}
 		if rows, _ := A.Layouts(); err == nil && c.config.Combination == Additive {
-			err = c.newVecs(rows.Local(), &c.term)
+			err = c.newVecs(rows, &c.term)
 		}
 		return err
 	})

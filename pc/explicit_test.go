@@ -125,7 +125,7 @@ func declare[T vec.Number](t *testing.T, q *device.Queue, target conform.Target,
 	t.Helper()
 	db := conform.Get(options.ParseString(flags))(t)
 	db.SetDefault("mat_type", target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE))
-	A := conform.Get(mat.FromCSR(q, mat.CSR[T](conform.Clone(a)), db))(t)
+	A := conform.Get(mat.FromCSR(q, mat.CSR[T](a.Clone()), db))(t)
 	M := conform.Get(pc.New(A, conform.Get(pc.Configure[T](q, db, ""))(t)))(t)
 	conform.Must(t, db.CheckAll())
 	return built[T]{M, A}

@@ -196,7 +196,7 @@ func checkLeastSquares(t *testing.T, target conform.Target, path string) {
 	q, a := target.Open(t), conform.Get(matio.ReadMatrix[float64](path))(t)
 	var solutions [][]float64
 	for _, typeName := range []string{sparseType(target), mat.TypeDense} {
-		A := conform.Get(mat.FromCSRWith(q, mat.CSR[float64](conform.Clone(sparse.CSR[float64](a))), mat.Config{Type: typeName}))(t)
+		A := conform.Get(mat.FromCSRWith(q, mat.CSR[float64](sparse.CSR[float64](a).Clone()), mat.Config{Type: typeName}))(t)
 		x, b := A.NewVecs()
 		conform.Must(t, b.SetValues(conform.Random[float64](conform.Rand(1), a.Rows)))
 		conform.Must(t, conform.Get(A.Factor(mat.QR))(t).Solve(x, b))

@@ -27,7 +27,7 @@ func newDirect[T vec.Number](t *testing.T, q *device.Queue, target conform.Targe
 	t.Helper()
 	db := conform.Get(options.ParseString(flags))(t)
 	db.SetDefault("mat_type", target.Pick(mat.TypeDense, mat.TypeDenseCUDA))
-	A := conform.Get(mat.FromCSR(q, mat.CSR[T](conform.Clone(a)), db))(t)
+	A := conform.Get(mat.FromCSR(q, mat.CSR[T](a.Clone()), db))(t)
 	return direct[T]{conform.Get(ksp.New(A, db))(t), A}
 }
 

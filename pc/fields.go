@@ -2,11 +2,12 @@ package pc
 
 import (
 	"cmp"
-	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/vec"
@@ -17,7 +18,7 @@ func findFields[T vec.Number](A *mat.Mat[T], c FieldSplitConfig) (fields []mat.F
 	rows, _ := A.Layouts()
 	n, nodeSize := rows.Local(), cmp.Or(c.BlockSize, A.NodeSize())
 	switch {
-	case nodeSize < 1 || n%nodeSize != 0:
+	case nodeSize < 1 || !rows.Division().HasNodesOf(nodeSize):
 		return nil, fault.Errorf("%w: %d rows do not divide into nodes of %d", ErrFields, n, nodeSize)
 	case c.DetectSaddlePoint:
 		fields, err = byDiagonal(A)
@@ -29,12 +30,19 @@ func findFields[T vec.Number](A *mat.Mat[T], c FieldSplitConfig) (fields []mat.F
 	if err != nil {
 		return nil, err
 	}
-	if left := uncovered(n, rowsOf(fields)); left != nil {
+	left := uncovered(n, rowsOf(fields))
+	if some, err := rows.Comm().Group().Any(left != nil); err != nil {
+		return nil, err
+	} else if some {
 		fields = append(fields, mat.Field[T]{Rows: left})
 	}
 	for k := range fields {
 		f := &fields[k]
-		f.Name, f.BlockSize = cmp.Or(f.Name, strconv.Itoa(k)), cmp.Or(f.BlockSize, perNode(f.Rows, nodeSize))
+		if f.Name = cmp.Or(f.Name, strconv.Itoa(k)); f.BlockSize == 0 {
+			if f.BlockSize, err = commonRun(rows.Comm(), f.Rows, nodeSize); err != nil {
+				return nil, err
+			}
+		}
 		if slices.ContainsFunc(fields[:k], func(earlier mat.Field[T]) bool { return strings.EqualFold(earlier.Name, f.Name) }) {
 			return nil, fault.Errorf("%w: two are named %s", ErrFields, f.Name)
 		}
@@ -71,8 +79,12 @@ func byDiagonal[T vec.Number](A *mat.Mat[T]) ([]mat.Field[T], error) {
 	})); err != nil {
 		return nil, err
 	}
-	if zeros := len(fields[1].Rows); zeros == 0 || zeros == d.Len() {
-		return nil, fault.Errorf("%w: %d of %d diagonal entries are zero, so no saddle point shows", ErrFields, zeros, d.Len())
+	zeros := len(fields[1].Rows)
+	if err := rows.Comm().Group().Sum(&zeros); err != nil {
+		return nil, err
+	}
+	if zeros == 0 || zeros == rows.Global() {
+		return nil, fault.Errorf("%w: %d of %d diagonal entries are zero, so no saddle point shows", ErrFields, zeros, rows.Global())
 	}
 	return fields, nil
 }
@@ -166,6 +178,19 @@ func perNode(rows []int, nodeSize int) int {
 	return run
 }
 
+// commonRun is [perNode] if that is the same on every process that has rows, and otherwise 1.
+func commonRun(c comm.Comm, rows []int, nodeSize int) (int, error) {
+	run := float64(perNode(rows, nodeSize))
+	extremes := []float64{run, -run}
+	if len(rows) == 0 {
+		extremes = []float64{1, math.Inf(-1)}
+	}
+	if err := c.Max(extremes); err != nil || extremes[0] != -extremes[1] {
+		return 1, err
+	}
+	return int(extremes[0]), nil
+}
+
 // fieldPrefixes matches fields with the prefixes that have been given settings.
 type fieldPrefixes struct{ unclaimed []string }
 
@@ -189,8 +214,4 @@ func (p *fieldPrefixes) check(names []string) error {
 		}
 	}
 	return nil
-}
-
-func fieldLabel[T vec.Number](f mat.Field[T]) string {
-	return fmt.Sprintf("%s (%d rows)", f.Name, len(f.Rows))
 }

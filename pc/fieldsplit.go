@@ -111,6 +111,7 @@ type fieldSplit[T vec.Number] struct {
 type field[T vec.Number] struct {
 	mat.Field[T]
 	slot               Slot
+	counts             []int       // of its rows on each process
 	before, own, after *mat.Mat[T] // the first and last are nil if not needed
 	solver             Inner[T]
 }
@@ -127,6 +128,8 @@ func newFieldSplit[T vec.Number](config Config) Ops[T] {
 	}
 	return s
 }
+
+func (*fieldSplit[T]) Spreads() {}
 
 func (s *fieldSplit[T]) SetUp(A *mat.Mat[T]) error {
 	return s.setUp(A, func() error {
@@ -159,11 +162,16 @@ func (s *fieldSplit[T]) divide() (innerSlot *Slot, err error) {
 		return nil, err
 	}
 	var names []string
+	rows, _ := s.matrix.Layouts()
 	prefixes := fieldPrefixes{s.nester.Prefixes()}
 	s.fields = nil
 	for k, f := range found {
 		prefix, _ := prefixes.claim(f.Name, strconv.Itoa(k))
-		s.fields, names = append(s.fields, field[T]{Field: f, slot: s.config.slot(prefix)}), append(names, f.Name)
+		counts, err := rows.Comm().Group().Gather(len(f.Rows))
+		if err != nil {
+			return nil, err
+		}
+		s.fields, names = append(s.fields, field[T]{Field: f, counts: counts, slot: s.config.slot(prefix)}), append(names, f.Name)
 	}
 	if s.config.Combination == Schur {
 		if prefix, given := prefixes.claim(names[1]+"_inner", "1_inner"); given {
@@ -179,7 +187,7 @@ func (s *fieldSplit[T]) divide() (innerSlot *Slot, err error) {
 	if s.scatter, err = vec.NewScatter[T](s.set); err != nil {
 		return nil, err
 	}
-	return innerSlot, s.newVecs(s.set.Len(), &s.x, &s.b)
+	return innerSlot, s.newVecs(s.layout(0, len(s.fields)), &s.x, &s.b)
 }
 
 // selectBlocks takes field k's part of the matrix, and passes down what is known about it.
@@ -237,7 +245,27 @@ func (s *fieldSplit[T]) apply(z, r *vec.Vec[T], adjoint bool) error {
 
 // part returns the elements of v for fields lo to hi.
 func (s *fieldSplit[T]) part(v *vec.Vec[T], lo, hi int) *vec.Vec[T] {
-	return v.Slice(s.set.Offset(lo), s.set.Offset(hi))
+	return vec.FromArrayOn(v.Array().Slice(s.set.Offset(lo), s.set.Offset(hi)), s.layout(lo, hi), s.matrix.Side())
+}
+
+// layout returns that of fields lo to hi, which follow each other on each process.
+func (s *fieldSplit[T]) layout(lo, hi int) vec.Layout {
+	rows, _ := s.matrix.Layouts()
+	counts := make([]int, rows.Comm().Size())
+	for _, f := range s.fields[lo:hi] {
+		for rank, count := range f.counts {
+			counts[rank] += count
+		}
+	}
+	return vec.LayoutOf(rows.Comm(), counts...)
+}
+
+func (f field[T]) String() string {
+	rows := 0
+	for _, count := range f.counts {
+		rows += count
+	}
+	return fmt.Sprintf("%s (%d rows)", f.Name, rows)
 }
 
 // relax solves for field k, in a sweep down or up or neither. It first takes from the field's b the effect
@@ -274,7 +302,7 @@ func (s *fieldSplit[T]) String() string {
 	}
 	var labels []string
 	for _, f := range s.fields {
-		labels = append(labels, fieldLabel(f.Field))
+		labels = append(labels, f.String())
 	}
 	return describe(summary+", of the fields "+strings.Join(labels, ", "), s.solvers)
 }

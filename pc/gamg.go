@@ -61,8 +61,13 @@ func (g gamg[T]) Varies() bool {
 
 // Multigrid describes the hierarchy of [TypeGAMG]. With another type, or before SetUp, it has no levels.
 func (M *PC[T]) Multigrid() amg.Summary {
-	if g, ok := M.ops.(gamg[T]); ok {
-		return g.Summary()
+	switch ops := M.ops.(type) {
+	case gamg[T]:
+		return ops.Summary()
+	case *local[T]:
+		if ops.inner != nil {
+			return ops.inner.Multigrid()
+		}
 	}
 	return amg.Summary{}
 }
@@ -75,6 +80,7 @@ func (c *Config) configureGAMG(all *options.DB, chosen bool) {
 	g.Aggressive = zeroIsNone(db.IntIn("pc_gamg_aggressive_coarsening", -1, -1, math.MaxInt, "levels that are coarsened aggressively; -1 is all for agg and the first for classical"))
 	g.MaxWeights = db.IntIn("pc_gamg_classical_max_weights", 4, 1, amg.MaxCount, "most entries in a row of classical interpolation")
 	g.CoarseRows = db.IntIn("pc_gamg_coarse_eq_limit", 128, 1, math.MaxInt, "rows at which coarsening stops; the dense inverse takes at most 1024")
+	g.ProcessRows = db.IntIn("pc_gamg_process_eq_limit", 500, 1, math.MaxInt, "least rows of a coarse level on a process; with fewer, it moves to fewer processes")
 	g.Rebuild = !db.Bool("pc_gamg_reuse_interpolation", true, "keep the interpolation when only the matrix's values change")
 	g.FullPrecision = db.Choice("pc_gamg_precision", "auto", "of the levels: single where that is safe, or the matrix's own", "auto", "full") == "full"
 	g.MaxLevels = db.IntIn("pc_mg_levels", 25, 1, math.MaxInt, "most levels")
@@ -98,9 +104,8 @@ func (c *Config) configureGAMG(all *options.DB, chosen bool) {
 		{"pc_gamg_threshold_scale", "give -pc_gamg_threshold a value for each level"},
 		{"pc_gamg_low_memory_threshold_filter", "the graph is never copied"},
 		{"pc_gamg_classical_type", "classical interpolation is always extended+i"},
-		{"pc_gamg_process_eq_limit", "levels are not moved between processes"},
-		{"pc_gamg_repartition", "levels are not moved between processes"},
-		{"pc_gamg_parallel_coarse_grid_solver", "levels are not moved between processes"},
+		{"pc_gamg_repartition", "a coarse level moves to fewer processes in the order of its rows"},
+		{"pc_gamg_parallel_coarse_grid_solver", "a level of up to 1024 rows is always on one process"},
 		{"pc_gamg_cpu_pin_coarse_grids", "every level stays on the matrix's side"},
 		{"pc_mg_galerkin*", "coarse operators are always Galerkin products"},
 		{"pc_mg_smoothup", "this retired name is now -mg_levels_ksp_max_it"},

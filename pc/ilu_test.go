@@ -201,7 +201,7 @@ func solveSystem(t *testing.T, q *device.Queue, target conform.Target, a sparse.
 	t.Helper()
 	db := conform.Get(options.ParseString(flags))(t)
 	db.SetDefault("mat_type", target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE))
-	A := conform.Get(mat.FromCSR(q, mat.CSR[float64](conform.Clone(a)), db))(t)
+	A := conform.Get(mat.FromCSR(q, mat.CSR[float64](a.Clone()), db))(t)
 	x, b := A.NewVecs()
 	conform.Must(t, b.SetValues(rhs))
 	result := conform.Get(conform.Get(ksp.New(A, db))(t).Solve(context.Background(), x, b))(t)

@@ -52,7 +52,8 @@ type jacobi[T vec.Number] struct {
 
 func newJacobi[T vec.Number](config Config) Ops[T] { return &jacobi[T]{config: config.Jacobi} }
 
-func (*jacobi[T]) Queued() {}
+func (*jacobi[T]) Queued()  {}
+func (*jacobi[T]) Spreads() {}
 
 func (j *jacobi[T]) SetUp(A *mat.Mat[T]) error {
 	if j.inverse == nil || j.inverse.Side() != A.Side() {

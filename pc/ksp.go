@@ -17,7 +17,7 @@ func (c *Config) configureInnerSolve(db *options.DB, typeName string) {
 	case TypeRedundant:
 		c.Nested = append(c.Nested, redundantSlot())
 	}
-	db.Ignore("pc_redundant_number", "one process solves the whole system")
+	db.Ignore("pc_redundant_number", "the first process solves the whole system")
 	db.Ignore("pc_use_amat", "nested solvers work with the matrix that the preconditioner is built from")
 }
 
@@ -30,6 +30,8 @@ type innerSolve[T vec.Number] struct {
 func solveBy[T vec.Number](slot Slot) Constructor[T] {
 	return func(Config) Ops[T] { return &innerSolve[T]{slot: slot} }
 }
+
+func (*innerSolve[T]) Spreads() {}
 
 func (s *innerSolve[T]) SetUp(A *mat.Mat[T]) error {
 	return s.setUp(A, func() error { return s.addSolver("its solver", s.slot, A, A) })

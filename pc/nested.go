@@ -170,12 +170,11 @@ func (c *composed[T]) addSolver(what string, slot Slot, A, P *mat.Mat[T]) error 
 	return c.always(func() error { return name(solver.SetUp()) })
 }
 
-// newVecs makes work vectors of length n.
-func (c *composed[T]) newVecs(n int, vectors ...**vec.Vec[T]) error {
-	rows, _ := c.matrix.Layouts()
+// newVecs makes work vectors.
+func (c *composed[T]) newVecs(layout vec.Layout, vectors ...**vec.Vec[T]) error {
 	for _, v := range vectors {
-		*v = vec.NewOn[T](c.matrix.Queue(), vec.NewLayout(rows.Comm(), n), c.matrix.Side())
-		if c.held = append(c.held, *v); n > 0 {
+		*v = vec.NewOn[T](c.matrix.Queue(), layout, c.matrix.Side())
+		if c.held = append(c.held, *v); layout.Local() > 0 {
 			if err := (*v).Array().Reserve(c.matrix.Side()); err != nil {
 				return err
 			}
@@ -218,8 +217,8 @@ func (c *composed[T]) principal(set *vec.IndexSet, nodeSize int) (B *mat.Mat[T],
 	}))
 }
 
-// restrict returns the span of what a space has in the rows of set, or nil if that is nothing.
-func (c *composed[T]) restrict(space *mat.NullSpace[T], set *vec.IndexSet) (*mat.NullSpace[T], error) {
+// restrict returns the span of what a space has in the rows of set, which are B's, or nil if that is nothing.
+func (c *composed[T]) restrict(space *mat.NullSpace[T], set *vec.IndexSet, B *mat.Mat[T]) (*mat.NullSpace[T], error) {
 	if space == nil {
 		return nil, nil
 	}
@@ -229,7 +228,7 @@ func (c *composed[T]) restrict(space *mat.NullSpace[T], set *vec.IndexSet) (*mat
 	}
 	var parts []*vec.Vec[T]
 	for _, v := range space.Vectors() {
-		part := vec.NewOn[T](v.Queue(), vec.NewLayout(v.Layout().Comm(), set.Len()), c.matrix.Side())
+		part, _ := B.NewVecs()
 		defer part.Close()
 		scatter.Forward(part, v)
 		// The basis is orthonormal, so a shorter part is only rounding.
@@ -252,11 +251,11 @@ func (c *composed[T]) restrict(space *mat.NullSpace[T], set *vec.IndexSet) (*mat
 // passSpaces gives B, which is for the rows of set, its part of the matrix's near-null space, and of
 // the null space too if B takes that to zero.
 func (c *composed[T]) passSpaces(B *mat.Mat[T], set *vec.IndexSet) error {
-	near, err := c.restrict(c.matrix.NearNullSpace(), set)
+	near, err := c.restrict(c.matrix.NearNullSpace(), set, B)
 	if near != nil {
 		B.SetNearNullSpace(near)
 	}
-	null, nullErr := c.restrict(c.matrix.NullSpace(), set)
+	null, nullErr := c.restrict(c.matrix.NullSpace(), set, B)
 	if err = cmp.Or(err, nullErr); err != nil || null == nil {
 		return err
 	}
@@ -265,7 +264,7 @@ func (c *composed[T]) passSpaces(B *mat.Mat[T], set *vec.IndexSet) error {
 	defer image.Close()
 	for _, v := range null.Vectors() {
 		B.Apply(image, v)
-		if norm, normErr := image.Norm(vec.Two); normErr != nil || norm > 64*num.KindOf[T]().Epsilon()*size/math.Sqrt(float64(v.Len())) {
+		if norm, normErr := image.Norm(vec.Two); normErr != nil || norm > 64*num.KindOf[T]().Epsilon()*size/math.Sqrt(float64(v.Layout().Global())) {
 			return cmp.Or(err, normErr)
 		}
 	}

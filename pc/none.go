@@ -10,7 +10,8 @@ type none[T vec.Number] struct{}
 
 func newNone[T vec.Number](Config) Ops[T] { return none[T]{} }
 
-func (none[T]) Queued() {}
+func (none[T]) Queued()  {}
+func (none[T]) Spreads() {}
 
 func (none[T]) SetUp(*mat.Mat[T]) error { return nil }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/mat"
+	"github.com/tandem-linalg/tandem/pc/amg"
 	"github.com/tandem-linalg/tandem/vec"
 )
 
@@ -42,7 +43,15 @@ func New[T vec.Number](A *mat.Mat[T], config Config) (*PC[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &PC[T]{operator: A, matrix: A, config: config, typeName: entry.Name, ops: entry.Value(config)}, nil
+	M := &PC[T]{operator: A, matrix: A, config: config, typeName: entry.Name, ops: entry.Value(config)}
+	if A.IsSpread() {
+		if isAlias(config.Type) {
+			config.GAMG.Method = cmp.Or(config.GAMG.Method, amg.Classical)
+		}
+		config.Type = entry.Name
+		M.ops = acrossProcesses(M.ops, config, A)
+	}
+	return M, nil
 }
 
 // Type returns the type that runs.
@@ -123,11 +132,21 @@ func (M *PC[T]) SetUp() error {
 	M.setUps++
 	defer q.Begin("PCSetUp").End()
 	M.ready, M.adjoint.ready = false, false
-	if err := cmp.Or(M.ops.SetUp(M.matrix), q.Err()); err != nil {
+	if err := M.together(func() error { return cmp.Or(M.ops.SetUp(M.matrix), q.Err()) }); err != nil {
 		return fault.Errorf("preconditioner %s: %w", M.typeName, err)
 	}
 	M.ready, M.built = true, now
 	return nil
+}
+
+// together does a step of the set-up. If it fails on one process, none keeps what it has built.
+func (M *PC[T]) together(step func() error) error {
+	rows, _ := M.matrix.Layouts()
+	err := M.matrix.Queue().Together(rows.Comm(), step)
+	if err != nil && rows.IsSpread() {
+		_ = M.Close()
+	}
+	return err
 }
 
 // SetUps returns how often M has been built.

@@ -105,11 +105,11 @@ func (s *fieldSplit[T]) addSchur(innerSlot *Slot) error {
 		}
 	}
 	ops := &complement[T]{whole: s.matrix, a01: first.after, a10: second.before, a11: second.own, solver: s.solvers[len(s.solvers)-1]}
-	S := mat.FromOps[T](s.matrix.Queue(), rows.Len(), rows.Len(), "schurcomplement", ops)
+	S := mat.FromOps[T](s.matrix.Queue(), s.layout(1, 2), s.layout(1, 2), "schurcomplement", ops)
 	s.held = append(s.held, S)
 	// If A takes (u, p) to zero, S takes p there.
-	null, err := s.restrict(s.matrix.NullSpace(), rows)
-	if err = cmp.Or(err, s.newVecs(len(first.Rows), &ops.b, &ops.x)); err != nil {
+	null, err := s.restrict(s.matrix.NullSpace(), rows, S)
+	if err = cmp.Or(err, s.newVecs(s.layout(0, 1), &ops.b, &ops.x)); err != nil {
 		return err
 	}
 	if null != nil {
@@ -133,8 +133,8 @@ func (s *fieldSplit[T]) schurSource(S *mat.Mat[T]) (P *mat.Mat[T], err error) {
 	case from == SchurSelf:
 		return S, nil
 	case from == SchurUser && f.Schur != nil:
-		if rows, cols := f.Schur.Dims(); rows != len(f.Rows) || cols != rows {
-			return nil, fault.Errorf("%w: the Schur matrix of %s is %d × %d", ErrFields, fieldLabel(f.Field), rows, cols)
+		if rows, cols := f.Schur.Layouts(); rows != s.layout(1, 2) || cols != rows {
+			return nil, fault.Errorf("%w: the Schur matrix of %s is %d × %d, or is spread in another way", ErrFields, f, rows.Global(), cols.Global())
 		}
 		return f.Schur, nil
 	case from == SchurUser || from == SchurA11:
@@ -164,7 +164,7 @@ func (s *fieldSplit[T]) eliminateDiagonal(P *mat.Mat[T]) error {
 	first, second := s.fields[0], s.fields[1]
 	var inverse *vec.Vec[T]
 	scaled, err := s.keep(s.matrix.Select(s.set.Slice(0, 1), s.set.Slice(1, 2)))
-	if err = cmp.Or(err, s.newVecs(len(first.Rows), &inverse)); err != nil {
+	if err = cmp.Or(err, s.newVecs(s.layout(0, 1), &inverse)); err != nil {
 		return err
 	}
 	if err := s.always(func() error {

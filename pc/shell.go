@@ -34,6 +34,8 @@ type shell[T vec.Number] struct{ functions Shell[T] }
 
 func newShell[T vec.Number](Config) Ops[T] { return shell[T]{} }
 
+func (shell[T]) Spreads() {}
+
 func (s shell[T]) SetUp(A *mat.Mat[T]) error {
 	switch {
 	case s.functions.Apply == nil:

@@ -14,7 +14,7 @@ var noiseSource string
 // and its global index alone, so it is the same on either side and in either precision.
 func (v *Vec[T]) SetNoise(seed int) {
 	const grain = 1 << 14
-	first := uint64(seed+1)<<44 + uint64(v.layout.lo)
+	first := uint64(seed+1)<<44 + uint64(v.layout.division.Lo)
 	v.Queue().Run(device.Task{
 		Event: "VecSetRandom", Side: v.side, Operands: []device.Operand{v.array.Out()}, Capturable: true,
 		Host: func(h device.Host) error {

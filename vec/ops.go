@@ -150,7 +150,7 @@ func (v *Vec[T]) span() fuse.Span {
 // mustMatch panics unless x is nil or has v's layout.
 func (v *Vec[T]) mustMatch(event string, x *Vec[T]) {
 	if x != nil && x.layout != v.layout {
-		panic(fmt.Sprintf("%s: vectors of lengths %d and %d", event, v.Len(), x.Len()))
+		panic(fmt.Sprintf("%s: vectors of lengths %d and %d%s", event, v.Len(), x.Len(), v.layout.difference(x.layout)))
 	}
 }
 

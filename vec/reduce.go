@@ -32,14 +32,14 @@ func (s *Scalar[T]) Norm(x *Vec[T], norm Norm) {
 
 func (s *Scalar[T]) reduce(code fuse.Code, event string, x, y *Vec[T]) {
 	x.mustMatch(event, y)
-	s.home.store(fuse.Op{Code: code, Event: event, N: x.Len(), X: x.span(), Y: y.span()})
+	s.home.store(fuse.Op{Code: code, Event: event, N: x.Len(), X: x.span(), Y: y.span(), Spread: x.layout.IsSpread()})
 }
 
 // MultiDot sets s[j] = xs[j]ᴴy, in one pass over y.
 func (s *Scalars[T]) MultiDot(xs []*Vec[T], y *Vec[T]) {
 	const event = "VecMDot"
 	y.eachList(event, s, xs, func(out fuse.Span, list []fuse.Span) {
-		y.Queue().Enqueue(s.side, &fuse.Op{Code: fuse.MultiDot, Kind: num.KindOf[T](), Event: event, N: y.Len(), Y: y.span(), List: list, Scalars: out})
+		y.Queue().Enqueue(s.side, &fuse.Op{Code: fuse.MultiDot, Kind: num.KindOf[T](), Event: event, N: y.Len(), Y: y.span(), List: list, Scalars: out, Spread: y.layout.IsSpread()})
 	})
 }
 

@@ -3,7 +3,6 @@ package vec
 import (
 	"fmt"
 
-	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/device"
 )
 
@@ -23,18 +22,29 @@ func New[T Number](q *device.Queue, n int, typeName string) (*Vec[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewOn[T](q, NewLayout(comm.Self(), n), side), nil
+	return NewOn[T](q, SelfLayout(n), side), nil
 }
 
 // NewOn returns zeros with the given layout, whose operations run on side.
 func NewOn[T Number](q *device.Queue, layout Layout, side device.Side) *Vec[T] {
-	return &Vec[T]{device.NewArray[T](q, layout.Local(), "vector"), layout, side}
+	return FromArrayOn(device.NewArray[T](q, layout.Local(), "vector"), layout, side)
 }
 
 // FromArray returns a vector on this process that is a's elements, and whose operations run on
 // side. With [device.Wrap] or [device.WrapDevice] it works on memory that the caller owns.
 func FromArray[T Number](a *device.Array[T], side device.Side) *Vec[T] {
-	return &Vec[T]{a, NewLayout(comm.Self(), a.Len()), side}
+	return FromArrayOn(a, SelfLayout(a.Len()), side)
+}
+
+// FromArrayOn is [FromArray] for this process's part of a vector with that layout.
+func FromArrayOn[T Number](a *device.Array[T], layout Layout, side device.Side) *Vec[T] {
+	switch {
+	case a.Len() != layout.Local():
+		panic(fmt.Sprintf("vec.FromArrayOn: %d elements for a part of %d", a.Len(), layout.Local()))
+	case layout.IsSpread() && layout.Comm() != a.Queue().Comm():
+		panic("vec: the layout's processes are not those of the queue; open it with device.OpenOn")
+	}
+	return &Vec[T]{a, layout, side}
 }
 
 // Like returns zeros with v's layout and side.
@@ -47,7 +57,10 @@ func (v *Vec[T]) Clone() *Vec[T] {
 	return clone
 }
 
-// Slice returns a view of local elements lo to hi.
+// Local returns a view of the elements on this process, as a vector of this process alone.
+func (v *Vec[T]) Local() *Vec[T] { return FromArray(v.array, v.side) }
+
+// Slice is [Vec.Local] for the local elements lo to hi.
 func (v *Vec[T]) Slice(lo, hi int) *Vec[T] { return FromArray(v.array.Slice(lo, hi), v.side) }
 
 // Len returns the number of elements on this process.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/ksp"
@@ -30,14 +31,16 @@ const (
 // A command is one of the words that may follow "tandem".
 type command struct {
 	name, summary string
-	run           func(ctx context.Context, args []string, stdout, stderr io.Writer) error
+	run           action
 }
+
+type action func(ctx context.Context, world comm.Comm, args []string, stdout, stderr io.Writer) error
 
 func commands() []command {
 	return []command{
 		{"solve", "solve Ax = b from a file or a built-in problem", solve},
-		{"convert", "rewrite a matrix or a vector in another format", convert},
-		{"devices", "list the GPUs and NVIDIA's libraries", devices},
+		{"convert", "rewrite a matrix or a vector in another format", alone(convert)},
+		{"devices", "list the GPUs and NVIDIA's libraries", alone(devices)},
 	}
 }
 
@@ -49,6 +52,19 @@ func main() {
 
 // run is the whole program, and returns its exit status. args exclude the program's name.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	world, err := comm.World()
+	if err != nil {
+		return fail(stderr, err)
+	}
+	defer world.Close() // every failure has been shared and reported by then
+	return runOn(ctx, world, args, stdout, stderr)
+}
+
+// runOn is the program on one of a group of processes, of which only the first prints.
+func runOn(ctx context.Context, world comm.Comm, args []string, stdout, stderr io.Writer) int {
+	if world.Rank() != 0 {
+		stdout, stderr = io.Discard, io.Discard
+	}
 	switch {
 	case len(args) == 0:
 		writeUsage(stderr)
@@ -62,9 +78,24 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	err := fault.Errorf("unknown command %q; `tandem help` lists the commands", args[0])
 	for _, c := range commands() {
 		if c.name == args[0] {
-			err = c.run(ctx, args[1:], stdout, stderr)
+			err = c.run(ctx, world, args[1:], stdout, stderr)
 		}
 	}
+	return fail(stderr, err)
+}
+
+// alone returns a command that only the first process carries out.
+func alone(run func(ctx context.Context, args []string, stdout, stderr io.Writer) error) action {
+	return func(ctx context.Context, world comm.Comm, args []string, stdout, stderr io.Writer) error {
+		if world.Rank() != 0 {
+			return nil
+		}
+		return run(ctx, args, stdout, stderr)
+	}
+}
+
+// fail reports err, if there is one, and returns the exit status.
+func fail(stderr io.Writer, err error) int {
 	if err != nil {
 		fmt.Fprintln(stderr, "tandem:", strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
@@ -78,7 +109,7 @@ func exitStatus(err error) int {
 	switch {
 	case err == nil:
 		return statusOK
-	case isAny(device.ErrNoGPU, device.ErrOutOfMemory, device.ErrDevice, errWrite):
+	case isAny(device.ErrNoGPU, device.ErrOutOfMemory, device.ErrDevice, comm.ErrNoMPI, errWrite):
 		return statusEnvironment
 	case isAny(ksp.ErrNotConverged, context.Canceled):
 		return statusNotSolved

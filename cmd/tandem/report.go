@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -52,7 +53,7 @@ func (n number) MarshalJSON() ([]byte, error) {
 func describe[T num.Number](name string, A *mat.Mat[T], nonzeros int) report {
 	rows, _ := A.Layouts()
 	return report{
-		System: name, Rows: rows.Global(), Nonzeros: nonzeros, Ranks: rows.Comm().Size(), MaxLocalRows: rows.Local(),
+		System: name, Rows: rows.Global(), Nonzeros: nonzeros, Ranks: rows.Comm().Size(), MaxLocalRows: slices.Max(rows.Counts()),
 		MatType: A.Type(), ScalarType: num.KindOf[T]().String(),
 	}
 }
@@ -80,6 +81,9 @@ func (r report) write(w io.Writer, asJSON bool) error {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "system\t%s: %d rows, %d nonzeros, %s\n", r.System, r.Rows, r.Nonzeros, r.ScalarType)
+	if r.Ranks > 1 {
+		fmt.Fprintf(table, "ranks\t%d, with at most %d rows each\n", r.Ranks, r.MaxLocalRows)
+	}
 	solver := cmp.Or(r.Choice, fmt.Sprintf("-ksp_type %s -pc_type %s", r.KSPType, r.PCType))
 	fmt.Fprintf(table, "solver\t%s -mat_type %s\n", solver, r.MatType)
 	fmt.Fprintf(table, "result\t%s (%s), iterations: %d\n", outcome, r.Reason, r.Iterations)

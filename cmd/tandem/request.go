@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/gallery"
 	"github.com/tandem-linalg/tandem/internal/fault"
@@ -24,7 +25,7 @@ type request struct {
 	file, problem, rhs, x0, output string
 	scalarType                     string // "" follows the files
 	repeat                         int
-	json                           bool
+	json, repartition              bool
 	device                         device.Config
 	db                             *options.DB
 }
@@ -37,16 +38,17 @@ func scalarTypes() []string {
 // file and does not open the GPU.
 func declare(db *options.DB) (request, error) {
 	r := request{
-		file:       db.String("f", "", "file with the matrix: Matrix Market or PETSc binary"),
-		problem:    db.String("problem", defaultProblem, "built-in problem KIND:N, if there is no -f; the kinds are "+strings.Join(gallery.Kinds(), ", ")),
-		rhs:        db.String("rhs", "", "file with b; by default the one in the file or problem, or else Ax for a known x"),
-		x0:         db.String("x0", "", "file with the initial guess; implies -ksp_initial_guess_nonzero"),
-		output:     db.String("o", "", "file for the solution: .mtx, .mtx.gz or .petsc"),
-		scalarType: db.Choice("scalar_type", "", "type of the values; by default that of the files", scalarTypes()...),
-		repeat:     db.IntIn("repeat", 1, 1, math.MaxInt, "set up and solve this many times from nothing, and report the fastest"),
-		json:       db.Bool("json", false, "print the result as one JSON object, and all else on standard error"),
-		device:     device.Defaults(),
-		db:         db,
+		file:        db.String("f", "", "file with the matrix: Matrix Market or PETSc binary"),
+		problem:     db.String("problem", defaultProblem, "built-in problem KIND:N, if there is no -f; the kinds are "+strings.Join(gallery.Kinds(), ", ")),
+		rhs:         db.String("rhs", "", "file with b; by default the one in the file or problem, or else Ax for a known x"),
+		x0:          db.String("x0", "", "file with the initial guess; implies -ksp_initial_guess_nonzero"),
+		output:      db.String("o", "", "file for the solution: .mtx, .mtx.gz or .petsc"),
+		scalarType:  db.Choice("scalar_type", "", "type of the values; by default that of the files", scalarTypes()...),
+		repeat:      db.IntIn("repeat", 1, 1, math.MaxInt, "set up and solve this many times from nothing, and report the fastest"),
+		json:        db.Bool("json", false, "print the result as one JSON object, and all else on standard error"),
+		repartition: db.Bool("repartition", false, "under MPI, renumber the unknowns so that the processes share few entries"),
+		device:      device.Defaults(),
+		db:          db,
 	}
 	// An empty name is most often a shell's unset variable, and must not select the default.
 	for _, file := range [...][2]string{{"f", r.file}, {"rhs", r.rhs}, {"x0", r.x0}, {"o", r.output}} {
@@ -66,11 +68,11 @@ func declare(db *options.DB) (request, error) {
 }
 
 // checkFiles finds what can be known to be wrong with the files before any is opened.
-func (r request) checkFiles() error {
+func (r request) checkFiles(world comm.Comm) error {
 	if args := r.db.Args(); len(args) > 0 {
 		return fault.Errorf("%q belongs to no option; a matrix's file follows -f", args[0])
 	}
-	if r.output == "" {
+	if r.output == "" || world.Rank() != 0 {
 		return nil
 	}
 	return checkOutput(r.output, r.file, r.rhs)

@@ -7,21 +7,21 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"time"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/device"
-	"github.com/tandem-linalg/tandem/gallery"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/ksp"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/matio"
 	"github.com/tandem-linalg/tandem/options"
+	"github.com/tandem-linalg/tandem/vec"
 )
 
 const solveHelp = `usage: tandem solve [-f FILE | -problem KIND:N] [-rhs FILE] [-x0 FILE] [-o FILE] [-scalar_type T]
-                    [-repeat N] [-json] [options]
+                    [-repartition] [-repeat N] [-json] [options]
 
 Solves Ax = b until the recomputed residual meets the tolerance. Every option can also come from
 TANDEM_OPTIONS, or from -options_file FILE in TOML or in PETSc's form.
@@ -32,39 +32,43 @@ examples:
   tandem solve -f A.mtx -rhs b.mtx -o x.mtx -ksp_rtol 1e-10
   tandem solve -f A.petsc -mat_type csrcusparse -device_strict -log_view
   tandem solve -options_file solver.toml -repeat 3 -json
+  mpiexec -n 4 tandem solve -problem diffusion7:200 -log_view
 
-exit status: 0 solved, 1 not solved, 2 bad input or options, 3 the environment (no GPU, no memory)
+exit status: 0 solved, 1 not solved, 2 bad input or options, 3 the environment (no GPU, no MPI, no memory)
 
 `
 
-func solve(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	db, err := options.Parse(args)
-	if err != nil {
+func solve(ctx context.Context, world comm.Comm, args []string, stdout, stderr io.Writer) error {
+	var r request
+	var kind num.Kind
+	if err := world.Group().Scope(func() error { // a file may be missing on one machine alone
+		db, err := options.Parse(args)
+		if err != nil {
+			return err
+		}
+		db.SetLogger(slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{ReplaceAttr: dropTime})))
+		if r, err = declare(db); db.HelpWanted() {
+			fmt.Fprint(stdout, solveHelp)
+			return db.WriteHelp(stdout)
+		}
+		if err := cmp.Or(err, r.checkFiles(world)); err != nil {
+			return err
+		}
+		kind, err = r.kind()
 		return err
-	}
-	db.SetLogger(slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{ReplaceAttr: dropTime})))
-	r, err := declare(db)
-	if db.HelpWanted() {
-		fmt.Fprint(stdout, solveHelp)
-		return db.WriteHelp(stdout)
-	}
-	if err := cmp.Or(err, r.checkFiles()); err != nil {
-		return err
-	}
-	kind, err := r.kind()
-	if err != nil {
+	}); err != nil || r.db.HelpWanted() {
 		return err
 	}
 
 	views := r.views(stdout, stderr)
-	r.device.Log.Output = views
+	r.device.Log.Output, r.device.Comm = views, world
 	q := device.New(r.device)
 	result, err := instance(kind, solveAs[float32], solveAs[float64], solveAs[complex64], solveAs[complex128])(ctx, q, r, views)
 	if !leavesIterate(err) {
 		_ = q.Close() // it can only repeat the failure
 		return err
 	}
-	return cmp.Or(writing("the result", result.write(stdout, r.json)), writing("the log", q.Close()), writing("the options", db.Report(views)), err)
+	return cmp.Or(writing("the result", result.write(stdout, r.json)), writing("the log", q.Close()), writing("the options", r.db.Report(views)), err)
 }
 
 func dropTime(_ []string, a slog.Attr) slog.Attr {
@@ -80,9 +84,10 @@ func leavesIterate(err error) bool { return err == nil || errors.Is(err, ksp.Err
 // A job is a system with the settings to solve it.
 type job[T num.Number] struct {
 	system[T]
-	queue   *device.Queue
-	storage mat.Config
-	method  ksp.Config
+	queue       *device.Queue
+	storage     mat.Config
+	method      ksp.Config
+	repartition bool
 }
 
 // solveAs carries out a request in one scalar type.
@@ -92,7 +97,7 @@ func solveAs[T num.Number](ctx context.Context, q *device.Queue, r request, view
 		return report{}, err
 	}
 	start := time.Now()
-	if j.system, err = load[T](r); err != nil {
+	if j.system, err = load[T](q.Comm(), r, max(j.storage.BlockSize, 1)); err != nil {
 		return report{}, err
 	}
 	reading := time.Since(start)
@@ -106,7 +111,7 @@ func solveAs[T num.Number](ctx context.Context, q *device.Queue, r request, view
 	for turn := 1; turn <= r.repeat && err == nil; turn++ {
 		a := j.A
 		if turn < r.repeat { // a matrix takes its arrays over
-			a.RowStart, a.ColIndex, a.Values = slices.Clone(a.RowStart), slices.Clone(a.ColIndex), slices.Clone(a.Values)
+			a = a.Clone()
 		}
 		var result report
 		if result, x, err = j.attempt(ctx, a); turn == 1 || err != nil || result.seconds() < best.seconds() {
@@ -118,11 +123,12 @@ func solveAs[T num.Number](ctx context.Context, q *device.Queue, r request, view
 	}
 
 	best.LoadSeconds += reading.Seconds()
-	if j.exact != nil {
-		best.RelativeError = new(number(j.relativeError(x)))
+	if j.manufactured {
+		distance, failure := j.relativeError(x)
+		best.RelativeError, err = new(number(distance)), cmp.Or(failure, err)
 	}
 	if r.output != "" && best.Reason != ksp.PreconditionerFailed.String() {
-		err = cmp.Or(writing(r.output, matio.WriteVector(r.output, x)), err)
+		err = cmp.Or(writing(r.output, matio.WriteVectorOn(q.Comm(), r.output, x)), err)
 	}
 	return best, err
 }
@@ -138,72 +144,10 @@ func newJob[T num.Number](q *device.Queue, r request, views io.Writer) (*job[T],
 	method.NonzeroGuess = method.NonzeroGuess || r.x0 != ""
 
 	// An empty matrix of the same type shows a missing GPU now, and not after a long load.
-	empty, err := mat.FromCSRWith(q, mat.CSR[T]{RowStart: []int32{0}}, storage)
+	none := vec.EvenLayout(q.Comm(), 0, 1)
+	empty, err := mat.FromRows(q, none, none, mat.CSR[T]{RowStart: []int32{0}}, 0, storage)
 	if err == nil {
 		err = empty.Close()
 	}
-	return &job[T]{queue: q, storage: storage, method: method}, err
-}
-
-// attempt sets up and solves once, from nothing but the arrays a, and returns the last iterate.
-func (j *job[T]) attempt(ctx context.Context, a mat.CSR[T]) (report, []T, error) {
-	q, clock := j.queue, time.Now()
-	// lap returns the seconds since the last lap, once the device has caught up.
-	lap := func() float64 {
-		_ = q.Wait() // a failure sticks to the queue, and the next call returns it
-		since := clock
-		clock = time.Now()
-		return clock.Sub(since).Seconds()
-	}
-
-	A, err := mat.FromCSRWith(q, a, j.storage)
-	if err != nil {
-		return report{}, nil, err
-	}
-	defer A.Close()
-	if j.coordinates != nil {
-		modes, err := mat.RigidBodyModes(A, j.blockSize, j.coordinates)
-		if err != nil {
-			return report{}, nil, err
-		}
-		defer modes.Close()
-		A.SetNearNullSpace(modes)
-	}
-	release, err := gallery.SetFields(A, j.fields)
-	if err != nil {
-		return report{}, nil, err
-	}
-	defer release()
-	solver, err := ksp.NewWith(A, j.method)
-	if err != nil {
-		return report{}, nil, err
-	}
-	defer solver.Close()
-	x, b := A.NewVecs()
-	defer device.Close(x.Array(), b.Array())
-	if j.exact != nil {
-		err = A.CheckFinite() // or the solver would blame b
-	}
-	if j.X0 != nil && j.method.NonzeroGuess {
-		err = cmp.Or(err, x.SetValues(j.X0), x.Array().Prefetch(A.Side()))
-	}
-	if err := cmp.Or(err, b.SetValues(j.B), b.Array().Prefetch(A.Side())); err != nil {
-		return report{}, nil, err
-	}
-	r := describe(j.name, A, len(a.Values))
-	r.LoadSeconds = lap()
-
-	_ = solver.SetUp() // Solve meets the same error, and knows whether it is a result
-	r.SetupSeconds = lap()
-
-	before := q.Log().Totals()
-	result, failure := solver.Solve(ctx, x, b)
-	r.SolveSeconds = lap()
-	if !leavesIterate(failure) {
-		return r, nil, failure
-	}
-	r.KSPType, r.PCType = solver.Type(), solver.PC().Type()
-	r.record(result, q.Log().Totals().Sub(before))
-	iterate, err := x.Values()
-	return r, iterate, cmp.Or(err, failure)
+	return &job[T]{queue: q, storage: storage, method: method, repartition: r.repartition && none.IsSpread()}, err
 }

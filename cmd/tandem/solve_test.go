@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/conform"
 	"github.com/tandem-linalg/tandem/matio"
@@ -34,7 +35,7 @@ func TestRealMatricesFromTOML(t *testing.T) {
 	for name, method := range map[string]string{"bcsstk16": "cg", "rail_79841": "cg", "memplus": "bcgs", "young1c": "gmres"} {
 		t.Run(name, func(t *testing.T) {
 			matrix := conform.Corpus(t, "matrices/"+name+".mtx.gz")
-			s, err := load[complex128](request{file: matrix})
+			s, err := load[complex128](comm.Self(), request{file: matrix}, 1)
 			conform.Must(t, err)
 			onEachSide(t, func(t *testing.T, matType string) {
 				solution := filepath.Join(t.TempDir(), "x.mtx")

@@ -1,85 +1,92 @@
 package main
 
 import (
+	"errors"
 	"math"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/gallery"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/internal/sparse"
 	"github.com/tandem-linalg/tandem/matio"
+	"github.com/tandem-linalg/tandem/vec"
 )
 
-// A system is the input of a solve, as plain arrays.
+// A system is this process's rows of the input of a solve, as plain arrays.
 type system[T num.Number] struct {
-	matio.System[T]
-	name  string
-	exact []T // the solution, if B was made from it
+	matio.Part[T]
+	name     string
+	first    int // the global index of A's column 0
+	nonzeros int // on all processes
+	// manufactured says that B is A times the known solution.
+	manufactured bool
 	// A generated problem knows its unknowns at a node, and perhaps where the nodes are, and its fields.
 	blockSize   int
 	coordinates []float64
 	fields      []gallery.Field[T]
 }
 
-// load reads or generates the system. It reads the vectors first, since they are the quicker to fail.
-func load[T num.Number](r request) (s system[T], err error) {
-	var b, x0 []T
-	if r.rhs != "" {
-		b, err = matio.ReadVector[T](r.rhs)
+// load reads or generates the system. The rows of a file are shared out in whole nodes of that size.
+func load[T num.Number](world comm.Comm, r request, nodeSize int) (s system[T], err error) {
+	if r.file != "" {
+		s.name = r.file
+		s.Part, err = matio.ReadSystemOn[T](world, r.file, nodeSize)
+	} else {
+		var problem gallery.Problem[T]
+		problem, err = gallery.GenerateOn[T](world, r.problem)
+		s.name, s.A, s.B, s.first, s.Rows, s.Cols = problem.Name, problem.A, problem.B, problem.First, problem.Layout, problem.Layout
+		s.blockSize, s.coordinates, s.fields = problem.BlockSize, problem.Coordinates, problem.Fields
 	}
-	if r.x0 != "" && err == nil {
-		x0, err = matio.ReadVector[T](r.x0)
+	if err == nil && r.rhs != "" {
+		s.B, err = s.readVector(r.rhs, s.Rows, "rows")
+	}
+	if err == nil && r.x0 != "" {
+		s.X0, err = s.readVector(r.x0, s.Cols, "columns")
 	}
 	if err != nil {
 		return s, err
 	}
-
-	if r.file != "" {
-		s.name = r.file
-		s.System, err = matio.ReadSystem[T](r.file)
-	} else {
-		var problem gallery.Problem[T]
-		problem, err = gallery.Generate[T](r.problem)
-		s.name, s.A, s.B = problem.Name, problem.A, problem.B
-		s.blockSize, s.coordinates, s.fields = problem.BlockSize, problem.Coordinates, problem.Fields
-	}
-
-	switch {
-	case err != nil:
-		return s, err
-	case r.rhs != "" && len(b) != s.A.Rows:
-		return s, fault.Errorf("%s has %d elements, but %s has %d rows", r.rhs, len(b), s.name, s.A.Rows)
-	case r.x0 != "" && len(x0) != s.A.Cols:
-		return s, fault.Errorf("%s has %d elements, but %s has %d columns", r.x0, len(x0), s.name, s.A.Cols)
-	case r.rhs != "":
-		s.B = b
-	case s.B == nil:
+	given := len(s.B)
+	s.nonzeros = len(s.A.Values)
+	if err = world.Group().Sum(&s.nonzeros, &given); given == 0 {
 		s.manufacture()
 	}
-	if r.x0 != "" {
-		s.X0 = x0
-	}
-	return s, nil
+	return s, err
 }
 
-// manufacture sets B = Ax for a fixed x. A constant x would not do: many matrices nearly annihilate it.
-func (s *system[T]) manufacture() {
+func (s *system[T]) readVector(path string, layout vec.Layout, axis string) ([]T, error) {
+	v, err := matio.ReadVectorOn[T](layout, path)
+	if errors.Is(err, matio.ErrShape) {
+		return nil, fault.Errorf("%w; %s has %d %s", err, s.name, layout.Global(), axis)
+	}
+	return v, err
+}
+
+// known returns an element of a fixed solution. A constant one would not do: many matrices nearly annihilate it.
+func known[T num.Number](i int) T {
 	const seed = 1
-	s.exact, s.B = make([]T, s.A.Cols), make([]T, s.A.Rows)
-	for i, u := range gallery.Noise(s.A.Cols, seed) {
-		s.exact[i] = num.FromReal[T](2*u - 1)
-	}
-	sparse.MulRows(s.B, (*sparse.CSR[T])(&s.A), s.exact, 0)
+	return num.FromReal[T](2*gallery.NoiseAt(i, seed) - 1)
 }
 
-// relativeError returns ‖x − exact‖/‖exact‖, or 0 if there are no unknowns.
-func (s *system[T]) relativeError(x []T) float64 {
-	var difference, size float64
-	for i, want := range s.exact {
-		difference, size = math.Hypot(difference, num.Abs(x[i]-want)), math.Hypot(size, num.Abs(want))
+func (s *system[T]) manufacture() {
+	s.B, s.manufactured = make([]T, s.A.Rows), true
+	for i := range s.B {
+		for k := s.A.RowStart[i]; k < s.A.RowStart[i+1]; k++ {
+			s.B[i] += s.A.Values[k] * known[T](s.first+int(s.A.ColIndex[k]))
+		}
 	}
-	if size == 0 {
-		return 0
+}
+
+// relativeError returns ‖x − known‖/‖known‖, or 0 if there are no unknowns.
+func (s *system[T]) relativeError(x []T) (float64, error) {
+	var squares [2]float64
+	lo, _ := s.Cols.Range()
+	for i, got := range x {
+		difference, size := num.Abs(got-known[T](lo+i)), num.Abs(known[T](lo+i))
+		squares[0], squares[1] = squares[0]+difference*difference, squares[1]+size*size
 	}
-	return difference / size
+	if err := s.Cols.Comm().Sum(squares[:]); err != nil || squares[1] == 0 {
+		return 0, err
+	}
+	return math.Sqrt(squares[0] / squares[1]), nil
 }

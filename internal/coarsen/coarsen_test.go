@@ -30,7 +30,7 @@ func contents[E device.Element](t *testing.T, a *device.Array[E]) (values []E) {
 
 // blocked returns a in blocks of that size, padded with zeros.
 func blocked[T num.Number](w *work.Work, a sparse.CSR[T], size int) *Matrix[T] {
-	given := csr.Adopt(w.Queue(), conform.Clone(a), w.Side())
+	given := csr.Adopt(w.Queue(), a.Clone(), w.Side())
 	m := Blocked[T](w, given.Pattern, size)
 	Pad(w, m, given.Pattern, given.Values)
 	return m

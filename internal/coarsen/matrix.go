@@ -109,7 +109,7 @@ func Blocked[T num.Number](w *work.Work, p csr.Pattern, size int) *Matrix[T] {
 		}), work.OnThreads(n), []work.Param{work.Int(n), work.Int(size), work.In(p.Start), work.In(p.Index), starts, work.Out(index)})
 	}
 	list(nil, work.Out(lengths))
-	nodes := w.NewPattern(n, lengths)
+	nodes := w.NewPattern(p.Cols/size, lengths)
 	list(nodes.Index, work.In(lengths))
 	a := inBlocks[T](w, nodes, size, size)
 	if a.Values.Len() == p.Nonzeros() {

@@ -54,12 +54,6 @@ func FromDense[T num.Number](rows ...[]T) sparse.CSR[T] {
 	return a
 }
 
-// Clone returns a copy of a, for a function that takes arrays over.
-func Clone[T num.Number](a sparse.CSR[T]) sparse.CSR[T] {
-	a.RowStart, a.ColIndex, a.Values = slices.Clone(a.RowStart), slices.Clone(a.ColIndex), slices.Clone(a.Values)
-	return a
-}
-
 // Multiply returns ax, by the plain loop in double precision.
 func Multiply[T num.Number](a sparse.CSR[T], x []T) []complex128 {
 	y := make([]complex128, a.Rows)

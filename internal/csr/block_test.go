@@ -39,7 +39,7 @@ func testTimesBlock[T num.Number](t *testing.T, target conform.Target) {
 		for i := range a.Rows {
 			slices.Reverse(a.ColIndex[a.RowStart[i]:a.RowStart[i+1]])
 		}
-		A := csr.Adopt(q, conform.Clone(a), target.Side())
+		A := csr.Adopt(q, a.Clone(), target.Side())
 		for _, cols := range []int{0, 1, 2, 3, 4, 7, 8, 13, 16, 20, 64, 67} {
 			if a.Cols*cols > 1<<20 {
 				continue

@@ -12,6 +12,8 @@ type Product[T num.Number] struct {
 	Event       string
 	Y, X, Z     *device.Array[T]
 	Alpha, Beta *fuse.Expr
+	// Border, if not nil, joins A·X. It is for a [Multiplier] on the host.
+	Border *fuse.Border
 }
 
 // Side returns side, or CPU if one of the vectors is bound there.
@@ -25,7 +27,7 @@ func (p Product[T]) Side(side device.Side) device.Side {
 // Enqueue gives the queue the product with a matrix that can run inside a pass.
 func (p Product[T]) Enqueue(side device.Side, matrix *fuse.Product) {
 	op := p.op(fuse.Apply, p.X)
-	op.Product = matrix
+	op.Product, op.Border = matrix, p.Border
 	p.Y.Queue().Enqueue(side, &op)
 }
 

@@ -234,7 +234,7 @@ func testTransposed[T num.Number](t *testing.T, target conform.Target) {
 				}
 				want.Values = append(want.Values, v)
 			}
-			sameMatrix(t, name, conform.Get(csr.Adopt(q, conform.Clone(a), target.Side()).Transposed(conjugate))(t), want)
+			sameMatrix(t, name, conform.Get(csr.Adopt(q, a.Clone(), target.Side()).Transposed(conjugate))(t), want)
 		}
 	}
 }

@@ -105,7 +105,7 @@ func testTimes[T num.Number](t *testing.T, target conform.Target) {
 	q, r := target.Open(t), conform.Rand(6)
 	for name, pair := range factorPairs[T](target) {
 		a, b := pair[0], pair[1]
-		A, B := csr.Adopt(q, conform.Clone(a), target.Side()), csr.Adopt(q, conform.Clone(b), target.Side())
+		A, B := csr.Adopt(q, a.Clone(), target.Side()), csr.Adopt(q, b.Clone(), target.Side())
 		C := conform.Get(csr.Times(A, B))(t)
 		rounded := contents(t, C.Values)
 		conform.Must(t, csr.Retimes(C, A, B))
@@ -128,7 +128,7 @@ func TestProductsIgnoreTheNumberOfThreads(t *testing.T) {
 		config := conform.Config()
 		config.Threads = threads
 		q := conform.Host.OpenWith(t, config)
-		A := csr.Adopt(q, conform.Clone(a), device.CPU)
+		A := csr.Adopt(q, a.Clone(), device.CPU)
 		C := conform.Get(csr.Times(conform.Get(A.Transposed(false))(t), A))(t)
 		X := csr.Block[float64]{Rows: 5000, Cols: 11, RowStride: 1, ColStride: 5000, Values: arrayOf(q, x)}
 		Y := X
@@ -192,7 +192,7 @@ func TestProductsSurviveRunningOutOfMemory(t *testing.T) {
 	for nth := 1; nth < 30; nth++ {
 		d := shadow.New()
 		q := conform.OpenOn(t, conform.Config(), d)
-		A, P := csr.Adopt(q, conform.Clone(a), device.GPU), csr.Adopt(q, conform.Clone(p), device.GPU)
+		A, P := csr.Adopt(q, a.Clone(), device.GPU), csr.Adopt(q, p.Clone(), device.GPU)
 		conform.Must(t, errors.Join(A.Prefetch(), P.Prefetch()))
 		d.FailAt[shadow.Alloc] = d.Calls[shadow.Alloc] + nth
 		if _, err := galerkin(A, P); err != nil {

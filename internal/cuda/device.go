@@ -15,7 +15,8 @@ const streamNonBlocking = 1
 
 // Config says which GPU to open, and how.
 type Config struct {
-	Index       int
+	// A negative Index takes Turn, modulo the number of GPUs.
+	Index, Turn int
 	KernelCache string
 	// Stream, if not 0, is the caller's stream to work on.
 	Stream uintptr
@@ -25,6 +26,7 @@ type Config struct {
 
 // A Device is one stream on a GPU's primary context. It implements [accel.Device].
 type Device struct {
+	Index      int
 	driver     *Driver
 	properties accel.Properties
 	context    uintptr
@@ -47,7 +49,10 @@ func Open(config Config) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{driver: driver, modules: map[string]uintptr{}, staging: staging{pool: config.Pool}}
+	if config.Index < 0 {
+		config.Index = config.Turn % max(1, driver.Count)
+	}
+	d := &Device{Index: config.Index, driver: driver, modules: map[string]uintptr{}, staging: staging{pool: config.Pool}}
 	if d.properties, err = driver.Describe(config.Index); err != nil {
 		return nil, err
 	}

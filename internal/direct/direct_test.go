@@ -52,7 +52,7 @@ func compress[T num.Number](d dense.Matrix[T]) sparse.CSR[T] {
 }
 
 func upload[T num.Number](q *device.Queue, a sparse.CSR[T]) *csr.Matrix[T] {
-	return csr.Adopt(q, conform.Clone(a), device.GPU)
+	return csr.Adopt(q, a.Clone(), device.GPU)
 }
 
 // solve takes B by rows, and returns X by columns.

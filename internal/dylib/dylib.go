@@ -15,8 +15,13 @@ type Library struct {
 }
 
 // Open loads the library at path, or finds it as the system's loader does.
-func Open(path string) (*Library, error) {
-	handle, err := open(path)
+func Open(path string) (*Library, error) { return load(path, false) }
+
+// OpenGlobal is [Open] for a library whose plug-ins look for its symbols.
+func OpenGlobal(path string) (*Library, error) { return load(path, true) }
+
+func load(path string, global bool) (*Library, error) {
+	handle, err := open(path, global)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ package dylib
 
 import "errors"
 
-func open(string) (uintptr, error) { return 0, errors.ErrUnsupported }
+func open(string, bool) (uintptr, error) { return 0, errors.ErrUnsupported }
 
 func lookUp(uintptr, string) uintptr { return 0 }
 

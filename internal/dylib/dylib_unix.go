@@ -4,7 +4,12 @@ package dylib
 
 import "github.com/ebitengine/purego"
 
-func open(path string) (uintptr, error) { return purego.Dlopen(path, purego.RTLD_LAZY) }
+func open(path string, global bool) (uintptr, error) {
+	if global {
+		return purego.Dlopen(path, purego.RTLD_LAZY|purego.RTLD_GLOBAL)
+	}
+	return purego.Dlopen(path, purego.RTLD_LAZY)
+}
 
 func lookUp(handle uintptr, name string) uintptr {
 	address, _ := purego.Dlsym(handle, name)

@@ -24,6 +24,8 @@ type Host struct {
 	// The passes in progress.
 	open         []*Pass
 	n, chunkSize int
+	border       *Border
+	chunks       []int // those of a sweep that does not take all
 	kernels      []hostKernel
 	spare        [4][]hostKernel // by kind
 	width        int             // partial sums per chunk
@@ -44,7 +46,7 @@ func (g *Gate) Closed(onDevice bool) bool {
 
 // Run does passes that are [Pass.Like] each other, in the host's memory or a shadow device's. They take
 // turns at each tile, so that what they share is read from memory once.
-func (h *Host) Run(passes []*Pass, onDevice bool) {
+func (h *Host) Run(passes []*Pass, onDevice bool) error {
 	defer h.unbind()
 	traffic := 0
 	h.n, h.width = passes[0].N, 0
@@ -55,28 +57,59 @@ func (h *Host) Run(passes []*Pass, onDevice bool) {
 		}
 	}
 	if len(h.open) == 0 {
-		return
+		return nil
 	}
 	h.chunkSize = tile * min(16, max(1, h.n/(64*tile)))
 	chunks := (h.n + h.chunkSize - 1) / h.chunkSize
 	h.partials = append(h.partials[:0], make([]complex128, chunks*h.width)...)
-	if traffic < serialTraffic {
-		for chunk := range chunks {
-			h.chunk(0, chunk)
-		}
-	} else {
-		h.pool.For(chunks, h.runChunk)
+	if h.border == nil {
+		h.sweep(chunks, traffic)
+	} else if err := h.sweepAround(chunks, traffic); err != nil {
+		return err
 	}
 	for k, p := range h.open {
 		h.finish(p, k*h.width/len(h.open), onDevice)
 	}
+	return nil
+}
+
+func (h *Host) sweep(chunks, traffic int) {
+	if traffic >= serialTraffic {
+		h.pool.For(chunks, h.runChunk)
+		return
+	}
+	for chunk := range chunks {
+		h.chunk(0, chunk)
+	}
+}
+
+// sweepAround leaves the chunks on the border until its elements have come.
+func (h *Host) sweepAround(chunks, traffic int) error {
+	for _, onBorder := range [...]bool{false, true} {
+		h.chunks = h.chunks[:0]
+		for chunk := range chunks {
+			if h.border.Touches(chunk*h.chunkSize, min(h.n, (chunk+1)*h.chunkSize)) == onBorder {
+				h.chunks = append(h.chunks, chunk)
+			}
+		}
+		if onBorder {
+			if err := h.border.Await(); err != nil {
+				return err
+			}
+		}
+		h.sweep(len(h.chunks), traffic*len(h.chunks)/max(1, chunks))
+	}
+	return nil
 }
 
 func (h *Host) bind(p *Pass, onDevice bool) (traffic int) {
 	for k := range p.Ops {
 		op := &p.Ops[k]
-		if op.Code.isStatement() {
+		if op.Code.IsStatement() {
 			continue
+		}
+		if op.Border != nil {
+			h.border = op.Border
 		}
 		kernel := h.take(op.Kind)
 		kernel.bind(op, h.width, onDevice)
@@ -102,10 +135,13 @@ func (h *Host) unbind() {
 		h.spare[kind] = append(h.spare[kind], kernel)
 	}
 	clear(h.open)
-	h.kernels, h.open = h.kernels[:0], h.open[:0]
+	h.kernels, h.open, h.border = h.kernels[:0], h.open[:0], nil
 }
 
 func (h *Host) chunk(worker, chunk int) {
+	if h.border != nil {
+		chunk = h.chunks[chunk]
+	}
 	sums := h.partials[chunk*h.width : (chunk+1)*h.width]
 	end := min(h.n, (chunk+1)*h.chunkSize)
 	for lo := chunk * h.chunkSize; lo < end; lo += tile {
@@ -139,6 +175,8 @@ func (h *Host) finish(p *Pass, column int, onDevice bool) {
 			out[0] = v.eval(op.A)
 		case AssignAt:
 			out[uint64(real(v.eval(op.B)))%uint64(len(out))] = v.eval(op.A)
+		case AssignAll:
+			copy(out, view[complex128](op.A.U, onDevice))
 		case AddAll:
 			for j, term := range view[complex128](op.A.U, onDevice) {
 				out[j] += term
@@ -165,7 +203,7 @@ func (op *Op) partialSums() int {
 	switch {
 	case op.Code == Norm2:
 		return 2
-	case op.Code.reduces():
+	case op.Code.Reduces():
 		return op.Scalars.Size / ScalarSize
 	}
 	return 0

@@ -72,7 +72,7 @@ func (k *typedKernel[T]) unbind() num.Kind {
 }
 
 func (k *typedKernel[T]) run(lo, hi int, sums, scratch []complex128) {
-	if k.op.Code.reduces() {
+	if k.op.Code.Reduces() {
 		k.reduce(lo, hi, sums[k.column:])
 		return
 	}
@@ -119,13 +119,16 @@ func (k *typedKernel[T]) combine(dst, x []T, lo int) {
 }
 
 func (k *typedKernel[T]) apply(dst []T, lo int, scratch []complex128) {
-	if k.op.A == nil && k.op.Y.Buffer == nil {
-		k.op.Product.Rows(num.Cast[byte](dst), num.Cast[byte](k.x), lo)
-		return
+	rows, plain := dst, k.op.A == nil && k.op.Y.Buffer == nil
+	if !plain {
+		rows = num.Cast[T](scratch)[:len(dst)]
 	}
-	rows := num.Cast[T](scratch)[:len(dst)]
-	k.op.Product.Rows(num.Cast[byte](rows), num.Cast[byte](k.x), lo)
-	k.combine(dst, rows, lo)
+	if k.op.Product.Rows(num.Cast[byte](rows), num.Cast[byte](k.x), lo); k.op.Border != nil {
+		k.op.Border.Add(num.Cast[byte](rows), lo)
+	}
+	if !plain {
+		k.combine(dst, rows, lo)
+	}
 }
 
 func (k *typedKernel[T]) convert(dst []T, lo int) {

@@ -29,7 +29,8 @@ type Span struct {
 	Offset, Size int
 }
 
-func (s Span) overlaps(t Span) bool {
+// Overlaps reports whether the spans share a byte.
+func (s Span) Overlaps(t Span) bool {
 	return s.Buffer == t.Buffer && s.Offset < t.Offset+t.Size && t.Offset < s.Offset+s.Size
 }
 
@@ -78,15 +79,20 @@ const (
 	NormInf  // Scalars[0] = ‖X‖∞
 	MultiDot // Scalars[j] = List[j]ᴴY
 
-	Assign   // Scalars[0] = A
-	AssignAt // Scalars[B mod len(Scalars)] = A
-	AddAll   // Scalars[j] += U[j], where A is the Load of a whole range U
-	Require  // unless Re A < Re B, close the gate with Reason
+	Assign    // Scalars[0] = A
+	AssignAt  // Scalars[B mod len(Scalars)] = A
+	AssignAll // Scalars[j] = U[j], where A is the Load of a whole range U
+	AddAll    // Scalars[j] += U[j], likewise
+	Require   // unless Re A < Re B, close the gate with Reason
 )
 
 func (c Code) writesVector() bool { return c < Dot }
-func (c Code) reduces() bool      { return Dot <= c && c < Assign }
-func (c Code) isStatement() bool  { return c >= Assign }
+
+// Reduces reports whether the operation takes vectors to scalars.
+func (c Code) Reduces() bool { return Dot <= c && c < Assign }
+
+// IsStatement reports whether the operation is on scalars alone.
+func (c Code) IsStatement() bool { return c >= Assign }
 
 // An Op is one operation on vectors of N elements, or a scalar statement.
 type Op struct {
@@ -100,7 +106,23 @@ type Op struct {
 	List      []Span
 	Scalars   Span
 	Product   *Product
+	Border    *Border
 	Reason    int
+	// Spread says that a reduction is over the elements of all processes.
+	Spread bool
+}
+
+// A Border is the part of a product on the host that comes from other processes' elements, which may
+// still be on their way. The pass takes the rows that need none of them first.
+type Border struct {
+	// Arrays are what Add reads.
+	Arrays []Span
+	// Await returns when the elements have come.
+	Await func() error
+	// Touches reports whether any of the rows from lo to hi needs them.
+	Touches func(lo, hi int) bool
+	// Add adds their part to the rows from lo on, in the manner of [Product.Rows].
+	Add func(dst []byte, lo int)
 }
 
 // A Product is a matrix that can give any of its rows times a vector, and so can run inside a pass.
@@ -160,7 +182,7 @@ func (op *Op) AppendUses(uses []Use) []Use {
 			uses = append(uses, Use{s, r})
 		}
 	}
-	if op.Code.isStatement() {
+	if op.Code.IsStatement() {
 		uses = op.B.appendUses(op.A.appendUses(uses, scalarIn), scalarIn)
 	} else {
 		uses = op.B.appendUses(op.A.appendUses(uses, coefficient), coefficient)
@@ -174,6 +196,9 @@ func (op *Op) AppendUses(uses []Use) []Use {
 		add(op.X, gathered)
 		for _, s := range op.Product.Arrays {
 			add(s, gathered)
+		}
+		for k := 0; op.Border != nil && k < len(op.Border.Arrays); k++ {
+			add(op.Border.Arrays[k], gathered)
 		}
 	case MultiAXPY:
 		add(op.Scalars, coefficient)

@@ -47,7 +47,7 @@ func (p *Pass) Admits(op *Op, gate *Gate) bool {
 	if gate != p.Gate || len(p.Ops) == maxOps || p.columns+op.columns() > maxColumns {
 		return false
 	}
-	if !op.Code.isStatement() && p.vectorOps > 0 {
+	if !op.Code.IsStatement() && p.vectorOps > 0 {
 		if op.N != p.N || p.vectorOps == maxVectorOps || op.Product != nil && p.product != nil || op.List != nil && p.hasList {
 			return false
 		}
@@ -55,13 +55,13 @@ func (p *Pass) Admits(op *Op, gate *Gate) bool {
 	if (p.product != nil || op.Product != nil) && p.columns+op.columns() > maxProductColumns {
 		return false
 	}
-	if p.mayStop && slices.ContainsFunc(gate.Kept, op.Dst.overlaps) {
+	if p.mayStop && slices.ContainsFunc(gate.Kept, op.Dst.Overlaps) {
 		return false
 	}
 	p.candidate = op.AppendUses(p.candidate[:0])
 	for _, later := range p.candidate {
 		for _, earlier := range p.uses {
-			if earlier.overlaps(later.Span) && !compatible(earlier, later) {
+			if earlier.Overlaps(later.Span) && !compatible(earlier, later) {
 				return false
 			}
 		}
@@ -90,7 +90,7 @@ func (p *Pass) Add(op *Op, gate *Gate) {
 	p.Gate = gate
 	p.Ops = append(p.Ops, *op)
 	p.columns += op.columns()
-	if !op.Code.isStatement() {
+	if !op.Code.IsStatement() {
 		p.N = op.N
 		p.vectorOps++
 		p.hasList = p.hasList || op.List != nil
@@ -175,7 +175,9 @@ func (p *Pass) Clone() *Pass {
 // Like reports whether two passes do the same with the same matrix, to other vectors and scalars.
 func (p *Pass) Like(other *Pass) bool {
 	return p.N == other.N && slices.Equal(p.Traffic, other.Traffic) && len(p.Accesses) == len(other.Accesses) &&
-		slices.EqualFunc(p.Ops, other.Ops, func(a, b Op) bool { return a.Code == b.Code && a.Kind == b.Kind && a.Product == b.Product })
+		slices.EqualFunc(p.Ops, other.Ops, func(a, b Op) bool {
+			return a.Code == b.Code && a.Kind == b.Kind && a.Product == b.Product && a.Border == nil
+		})
 }
 
 // Move makes a clone use the buffers that to gives for its own.

@@ -75,7 +75,7 @@ func (k *Kernel) translate(p *Pass) {
 		switch op := &p.Ops[i]; {
 		case op.Code.writesVector():
 			k.elementwise(op, i)
-		case op.Code.reduces():
+		case op.Code.Reduces():
 			k.reduction(op)
 		default:
 			k.statement(op)

@@ -18,9 +18,12 @@ func (k *Kernel) statement(op *Op) {
 		k.expression(t, op.B, op.Kind)
 		t.put(")) % #] = ", op.Scalars.Size/ScalarSize)
 		k.expression(t, op.A, op.Kind)
-	case AddAll:
-		t.put("  for (u64 j = 0; j < w[#]; j++) at<Scalar>(w[#])[j] += at<Scalar>(w[#])[j]",
-			k.word(uint64(op.Scalars.Size/ScalarSize)), k.word(op.Scalars.address()), k.word(op.A.U.address()))
+	case AssignAll, AddAll:
+		t.put("  for (u64 j = 0; j < w[#]; j++) at<Scalar>(w[#])[j] ", k.word(uint64(op.Scalars.Size/ScalarSize)), k.word(op.Scalars.address()))
+		if op.Code == AddAll {
+			t.put("+")
+		}
+		t.put("= at<Scalar>(w[#])[j]", k.word(op.A.U.address()))
 	case Require:
 		t.put("  if (!(real(")
 		k.expression(t, op.A, op.Kind)
@@ -36,7 +39,7 @@ func (k *Kernel) statement(op *Op) {
 // also writes as part of a range.
 func (k *Kernel) register(s Span) int {
 	for i := range k.pass.Ops {
-		if op := &k.pass.Ops[i]; (op.Code == MultiDot || op.Code == AssignAt || op.Code == AddAll) && op.Scalars.overlaps(s) {
+		if op := &k.pass.Ops[i]; (op.Code == MultiDot || op.Code == AssignAt || op.Code == AssignAll || op.Code == AddAll) && op.Scalars.Overlaps(s) {
 			return -1
 		}
 	}

@@ -2,6 +2,7 @@
 package sparse
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -25,4 +26,20 @@ const WorthDiscarding = 40 << 20
 func MakeLarge[E any](n int) []E {
 	var element E
 	return num.Cast[E](makeStream[float64]((n*int(unsafe.Sizeof(element)) + 7) / 8))[:n:n]
+}
+
+// Clone returns a copy of the arrays.
+func (a CSR[T]) Clone() CSR[T] {
+	a.RowStart, a.ColIndex, a.Values = slices.Clone(a.RowStart), slices.Clone(a.ColIndex), slices.Clone(a.Values)
+	return a
+}
+
+// Between returns a copy of the rows from lo up to hi.
+func (a CSR[T]) Between(lo, hi int) CSR[T] {
+	first, end := a.RowStart[lo], a.RowStart[hi]
+	a = CSR[T]{hi - lo, a.Cols, a.RowStart[lo : hi+1], a.ColIndex[first:end], a.Values[first:end]}.Clone()
+	for i := range a.RowStart {
+		a.RowStart[i] -= first
+	}
+	return a
 }

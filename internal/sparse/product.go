@@ -64,3 +64,15 @@ func checkProduct[T num.Number](dst []T, a *CSR[T], x []T, lo int) {
 		panic(fmt.Sprintf("sparse: MulRows: rows %d to %d of a %d × %d matrix times %d elements", lo, lo+len(dst), a.Rows, a.Cols, len(x)))
 	}
 }
+
+// AddRows adds to dst the products of compressed rows with x. It is for rows that are short or empty.
+func AddRows[T num.Number](dst []T, rowStart, colIndex []int32, values, x []T) {
+	k := rowStart[0]
+	for i, end := range rowStart[1 : len(dst)+1] {
+		sum := dst[i]
+		for ; k < end; k++ {
+			sum += values[k] * x[colIndex[k]]
+		}
+		dst[i] = sum
+	}
+}

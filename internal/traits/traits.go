@@ -7,6 +7,7 @@ import (
 	"math"
 	"sync/atomic"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -61,8 +62,32 @@ const (
 	exponentBias, exponentLimit = 1023, 2047
 )
 
-// Of returns a's traits.
-func Of[T num.Number](a *csr.Matrix[T]) (Traits, error) {
+// Across returns the traits of a matrix from the diagonal block a of each process, beyond which its rows reach that far.
+func Across[T num.Number](c comm.Comm, a *csr.Matrix[T], reach int) (Traits, error) {
+	found, err := instanceOf(num.KindOf[T]()).(func(*csr.Matrix[T]) ([]int32, error))(a)
+	if err != nil {
+		return Traits{}, err
+	}
+	found[bandwidth] = max(found[bandwidth], int32(min(reach, math.MaxInt32)))
+	all := make([]float64, findings)
+	for k, value := range found {
+		all[k] = float64(value)
+	}
+	err = c.Group().Reduce(all, sampled)
+	for k, value := range all {
+		found[k] = int32(value)
+	}
+	return summarize(found, num.KindOf[T]()), err
+}
+
+// instanceOf makes Go compile the loop here. In a package that does not import work, it would not inline its helpers.
+//
+//go:noinline
+func instanceOf(kind num.Kind) any {
+	return [...]any{num.Float32: find[float32], num.Float64: find[float64], num.Complex64: find[complex64], num.Complex128: find[complex128]}[kind]
+}
+
+func find[T num.Number](a *csr.Matrix[T]) ([]int32, error) {
 	w := work.New(a.Queue(), a.Side, "traits")
 	defer w.Close()
 	found, every := work.NewArray[int32](w, findings), math.MaxUint32/uint32(1+a.Rows/sampledRows)
@@ -94,7 +119,7 @@ func Of[T num.Number](a *csr.Matrix[T]) (Traits, error) {
 			}
 		}
 	}), work.In(a.Values), work.Int(int(every)), work.Int(sampledColumns), work.InOut(found))
-	return summarize(w.Read(found), num.KindOf[T]()), w.Err()
+	return w.Read(found), w.Err()
 }
 
 func sample[T num.Number](found *[findings]int32, m *sparse.CSR[T], i int, diagonal T) {

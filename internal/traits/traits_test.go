@@ -3,6 +3,7 @@ package traits_test
 import (
 	"testing"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/internal/conform"
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/traits"
@@ -18,7 +19,7 @@ func TestOf(t *testing.T) {
 			{Zero: true, Scale: 1, Contrast: 1, Bandwidth: 1}:                                                               {{0, 1}, {1, 0}},
 			{Positive: true, Negative: true, Scale: 1, Contrast: 1, Bandwidth: 2, Skew: 1, Dominant: 2.0 / 3, Diffusive: 1}: {{1, 0, -1}, {0, -1, 0}, {0, 0, 1}},
 		} {
-			if got := conform.Get(traits.Of(csr.Adopt(q, conform.FromDense(rows...), target.Side())))(t); got != want {
+			if got := conform.Get(traits.Across(comm.Self(), csr.Adopt(q, conform.FromDense(rows...), target.Side()), 0))(t); got != want {
 				t.Errorf("%v: got %+v, want %+v", rows, got, want)
 			}
 		}

@@ -97,7 +97,7 @@ func testSolve[T num.Number](t *testing.T, target conform.Target) {
 		scale = 1
 	}
 	for name, a := range shapes[T](r, scale) {
-		onSide, b := csr.Adopt(q, conform.Clone(a), target.Side()), conform.Random[T](conform.Rand(2), a.Rows)
+		onSide, b := csr.Adopt(q, a.Clone(), target.Side()), conform.Random[T](conform.Rand(2), a.Rows)
 		for _, form := range [...]Form{{Upper: len(name)%2 == 0}, {Upper: len(name)%2 == 1, Unit: true}} {
 			want, wantLevel := reference(a, form, b)
 			level, depth, err := Levels(onSide.Pattern, form.Upper, target.Side())
@@ -194,7 +194,7 @@ func TestThreadsChangeNoBit(t *testing.T) {
 				config := conform.Config()
 				config.Threads = threads
 				q := conform.Host.OpenWith(t, config)
-				s, x := refreshed(t, csr.Adopt(q, conform.Clone(a), device.CPU), form), device.Adopt(q, slices.Clone(b), "x")
+				s, x := refreshed(t, csr.Adopt(q, a.Clone(), device.CPU), form), device.Adopt(q, slices.Clone(b), "x")
 				if s.Solve(x, x); threads == 1 {
 					first = read(t, x)
 					want, _ := reference(a, form, b)

@@ -4,6 +4,7 @@ package work
 
 import (
 	"cmp"
+	"io"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
@@ -12,11 +13,11 @@ import (
 // A Work runs steps on one side, and owns every array that they make. After a failure the steps do
 // nothing, and return arrays of the right shape or none at all.
 type Work struct {
-	queue  *device.Queue
-	side   device.Side
-	what   string
-	arrays []device.AnyArray
-	err    error
+	queue *device.Queue
+	side  device.Side
+	what  string
+	owned []io.Closer
+	err   error
 }
 
 // New returns a Work that owns nothing yet. what is the log's name for its arrays.
@@ -32,9 +33,14 @@ func (w *Work) Fail(err error) { w.err = cmp.Or(w.err, err) }
 
 // Close releases all the arrays.
 func (w *Work) Close() {
-	Free(w.arrays...)
-	w.arrays = nil
+	for _, closer := range w.owned {
+		_ = closer.Close() // only wrapped arrays can fail to close
+	}
+	w.owned = nil
 }
+
+// Hold closes something with the arrays.
+func (w *Work) Hold(closer io.Closer) { w.owned = append(w.owned, closer) }
 
 // Queue returns the queue that the steps are given to.
 func (w *Work) Queue() *device.Queue { return w.queue }
@@ -44,7 +50,10 @@ func (w *Work) Side() device.Side { return w.side }
 
 // Own makes arrays w's, and allocates them if need be.
 func (w *Work) Own(arrays ...device.AnyArray) {
-	if w.arrays = append(w.arrays, arrays...); w.err == nil {
+	for _, a := range arrays {
+		w.Hold(a)
+	}
+	if w.err == nil {
 		w.err = device.Reserve(w.side, arrays...)
 	}
 }

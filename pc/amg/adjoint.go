@@ -1,7 +1,10 @@
 package amg
 
 import (
+	"errors"
+
 	"github.com/tandem-linalg/tandem/internal/coarsen"
+	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/work"
 	"github.com/tandem-linalg/tandem/vec"
 )
@@ -44,13 +47,16 @@ func (m *Multigrid[T]) dropAdjoint() {
 
 // Adjoint returns the hierarchy whose cycle is the adjoint of h's. It borrows the transfers and the vectors.
 func (h *hierarchy[T, H]) Adjoint() (cycler[T], error) {
+	if h.config.Smoother == GaussSeidel && h.levels[0].rows.IsSpread() {
+		return nil, fault.Errorf("%w: across processes, the adjoint of multigrid with Gauss-Seidel", errors.ErrUnsupported)
+	}
 	mirror := *h
 	w := coarsen.NewWork(h.work.Queue(), h.side)
 	mirror.work, mirror.levels = w, nil
 	for _, l := range h.levels {
 		turned := *l
 		turned.a, turned.direct = l.a.adjoint(w), l.direct.adjoint(w)
-		if turned.inverse = newVec[H](w, l.a.Rows); w.Err() == nil {
+		if turned.inverse = l.newVec(w); w.Err() == nil {
 			turned.inverse.Conj(l.inverse)
 		}
 		if l.nested != nil {
@@ -64,7 +70,7 @@ func (h *hierarchy[T, H]) Adjoint() (cycler[T], error) {
 
 func (o *operator[H]) adjoint(w *work.Work) (turned operator[H]) {
 	if o.Matrix != nil {
-		turned.Matrix = coarsen.Adjoint(w, o.Matrix)
+		turned.Matrix, turned.scatters = coarsen.Adjoint(w, o.Matrix), o.gathers
 		turned.ready(w, o.packed)
 	}
 	return turned

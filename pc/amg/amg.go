@@ -3,10 +3,12 @@ package amg
 import (
 	"errors"
 
+	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/spread"
 	"github.com/tandem-linalg/tandem/internal/traits"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/vec"
@@ -54,6 +56,8 @@ type source[T vec.Number] struct {
 	*csr.Matrix[T]
 	traits.Traits
 	Hermitian       bool
+	rows            vec.Layout
+	ghosts          []int // of the last columns
 	front           *mat.Mat[T]
 	solvers         Solvers[T]
 	owned, singular bool
@@ -63,6 +67,9 @@ type source[T vec.Number] struct {
 
 // New returns a multigrid that is yet to be set up.
 func New[T vec.Number](config Config) *Multigrid[T] { return &Multigrid[T]{config: config} }
+
+// Spreads says that the matrix may be spread over processes.
+func (*Multigrid[T]) Spreads() {}
 
 // Queued says that Apply only gives work to the queue; see [mat.Queued].
 func (*Multigrid[T]) Queued() {}
@@ -74,13 +81,17 @@ func (m *Multigrid[T]) SetUp(A *mat.Mat[T]) error {
 		return err
 	}
 	m.dropAdjoint()
-	s, err := inspect(A)
-	if err == nil {
-		err = m.setUp(A, s)
-	}
-	if s != nil && s.owned {
-		_ = s.Close()
-	}
+	rows, _ := A.Layouts()
+	err := A.Queue().Together(rows.Comm(), func() error {
+		s, err := inspect(A)
+		if err == nil {
+			err = m.setUp(A, s)
+		}
+		if s != nil && s.owned {
+			_ = s.Close()
+		}
+		return err
+	})
 	if err != nil {
 		_ = m.Close()
 	}
@@ -92,7 +103,7 @@ func (m *Multigrid[T]) setUp(A *mat.Mat[T], s *source[T]) error {
 	if s.solvers = m.solvers; nests {
 		s.Scale = 1 // the finest level's solver works with A itself
 	}
-	if m.levels != nil && !m.config.Rebuild && m.matrix == A && m.pattern == pattern && m.hermitian == s.Hermitian {
+	if m.levels != nil && !m.config.Rebuild && !(nests && A.IsSpread()) && m.matrix == A && m.pattern == pattern && m.hermitian == s.Hermitian {
 		if err := m.levels.Refresh(s); !errors.Is(err, errImprecise) {
 			return err
 		}
@@ -100,7 +111,7 @@ func (m *Multigrid[T]) setUp(A *mat.Mat[T], s *source[T]) error {
 	_ = m.Close()
 	m.matrix, m.pattern, m.hermitian = A, pattern, s.Hermitian
 	typed := instanceOf(num.KindOf[T]()).(instance[T])
-	m.levels = typed.NewHierarchy(m.config, s.suitsSingle() && !m.config.FullPrecision && !nests && s.Rows > m.config.coarseRows())
+	m.levels = typed.NewHierarchy(m.config, s.suitsSingle() && !m.config.FullPrecision && !nests && s.rows.Global() > m.config.coarseRows())
 	if err := m.levels.Build(s); !errors.Is(err, errImprecise) {
 		return err
 	}
@@ -110,16 +121,23 @@ func (m *Multigrid[T]) setUp(A *mat.Mat[T], s *source[T]) error {
 }
 
 func inspect[T vec.Number](A *mat.Mat[T]) (s *source[T], err error) {
-	s = &source[T]{front: A, blockSize: A.BlockSize(), singular: A.NullSpace() != nil}
+	s = &source[T]{front: A, blockSize: A.NodeSize(), singular: A.NullSpace() != nil}
 	if space := A.NearNullSpace(); space != nil {
 		s.modes = space.Vectors()
 	} else if s.singular && s.blockSize > 1 && len(A.NullSpace().Vectors()) >= s.blockSize {
 		s.modes = A.NullSpace().Vectors() // as of a body that is not held
 	}
-	if s.Matrix, s.owned, err = A.Compressed(); err != nil {
-		return nil, err
+	if s.rows, _ = A.Layouts(); !A.IsSpread() {
+		if s.Matrix, s.owned, err = A.Compressed(); err != nil {
+			return nil, err
+		}
+		s.Traits, err = traits.Across(comm.Self(), s.Matrix, 0)
+	} else if s.Traits, err = A.Traits(); err == nil {
+		var own spread.Part[T]
+		if own, err = A.Rows(s.blockSize); err == nil {
+			s.Matrix, s.owned, s.ghosts = csr.Adopt(A.Queue(), own.CSR, A.Side()), true, own.Ghosts
+		}
 	}
-	s.Traits, err = instanceOf(num.KindOf[T]()).(instance[T]).Inspect(s.Matrix)
 	s.Hermitian = s.Skew <= nearlyHermitian
 	return s, err
 }
@@ -128,7 +146,6 @@ func (s *source[T]) suitsSingle() bool { return !s.singular && s.Contrast <= sin
 
 // An instance is the set-up and the cycle for one scalar type.
 type instance[T vec.Number] interface {
-	Inspect(a *csr.Matrix[T]) (traits.Traits, error)
 	NewHierarchy(config Config, single bool) cycler[T]
 }
 
@@ -144,10 +161,6 @@ func instanceOf(kind num.Kind) any {
 }
 
 type instantiated[T, Single vec.Number] struct{}
-
-func (instantiated[T, Single]) Inspect(a *csr.Matrix[T]) (traits.Traits, error) {
-	return traits.Of(a)
-}
 
 func (instantiated[T, Single]) NewHierarchy(config Config, single bool) cycler[T] {
 	if single {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/coarsen"
 	"github.com/tandem-linalg/tandem/internal/work"
 	"github.com/tandem-linalg/tandem/vec"
@@ -44,6 +45,9 @@ type coarsener[H vec.Number] struct {
 func newCoarsener[T, H vec.Number](h *hierarchy[T, H], s *source[T], a *coarsen.Matrix[H]) *coarsener[H] {
 	w := h.work
 	c := &coarsener[H]{w: w, config: h.config, method: h.method, hermitian: s.Hermitian, limit: min(growth*a.Values.Len()+smallProduct, math.MaxInt32)}
+	if ranks := s.rows.Comm().Size(); ranks > 1 { // a process may come to hold more than its share
+		c.limit = min(max(c.limit, growth*s.front.Nonzeros()/ranks)+16*smallProduct, math.MaxInt32)
+	}
 	if h.method != Aggregation || len(s.modes) == 0 {
 		c.modes = coarsen.Translations[H](w, a.Rows, a.Height)
 		return c
@@ -53,17 +57,27 @@ func newCoarsener[T, H vec.Number](h *hierarchy[T, H], s *source[T], a *coarsen.
 	c.modes = coarsen.Modes[H]{Count: len(modes), Values: work.NewArray[H](w, a.Rows*len(modes))}
 	for m, mode := range modes {
 		if w.Err() == nil {
-			vec.Convert(converted, vec.Const[H](1), mode)
+			vec.Convert(converted, vec.Const[H](1), mode.Local())
 			coarsen.SetMode(w, c.modes, m, converted.Array())
 		}
 	}
 	return c
 }
 
-// coarsen gives l its transfers and returns the next operator, or nil if l must be the last level.
-// Where the products would grow out of proportion it falls back on plain aggregation, whose cannot.
-func (c *coarsener[H]) coarsen(l *level[H], depth int) *coarsen.Matrix[H] {
+// next gives l its transfers and returns the next level, or nil if l must be the last.
+func (c *coarsener[H]) next(l *level[H], depth int) *level[H] {
 	defer l.a.Queue().Begin("AMGCoarsen").End()
+	if l.rows.IsSpread() {
+		return c.coarsenAcross(l, depth)
+	}
+	if a := c.coarsen(l, depth); a != nil {
+		return newLevel(c.w, a, vec.SelfLayout(a.Rows), nil, 0)
+	}
+	return nil
+}
+
+// coarsen falls back on plain aggregation where the products would grow out of proportion, since its cannot.
+func (c *coarsener[H]) coarsen(l *level[H], depth int) *coarsen.Matrix[H] {
 	if c.method == Classical {
 		if coarse, fits := c.galerkin(l, c.classical(l, depth)); fits {
 			return coarse
@@ -76,7 +90,7 @@ func (c *coarsener[H]) coarsen(l *level[H], depth int) *coarsen.Matrix[H] {
 	defer fine.Values.Close()
 	t, modes := coarsen.Tentative(c.w, aggregates, l.a.Height, fine)
 	c.modes = modes
-	if smooths := orDefault(c.config.Smooths, 1); smooths > 0 && c.method == Aggregation && c.worthwhile(l, t) {
+	if smooths := orDefault(c.config.Smooths, 1); smooths > 0 && c.method == Aggregation && c.worthwhile(l, t.Cols) {
 		p := c.smoothed(l, g, t, smooths)
 		g.Free()
 		work.Free(t.Values) // the products are the peak of memory
@@ -91,7 +105,7 @@ func (c *coarsener[H]) coarsen(l *level[H], depth int) *coarsen.Matrix[H] {
 	return coarse
 }
 
-func (c *coarsener[H]) strength(l *level[H], depth int, method string) *coarsen.Graph {
+func (c *coarsener[H]) measure(depth int, method string) coarsen.Measure {
 	measure := coarsen.Measure{Threshold: classicalThreshold, Hermitian: c.hermitian, Mutual: method == Aggregation}
 	if method == Aggregation {
 		measure.Threshold = aggregationThreshold
@@ -99,12 +113,16 @@ func (c *coarsener[H]) strength(l *level[H], depth int, method string) *coarsen.
 	if given := c.config.Thresholds; len(given) > 0 && method == c.method {
 		measure.Threshold, measure.Absolute = max(0, given[min(depth, len(given)-1)]), method == Aggregation
 	}
+	return measure
+}
+
+func (c *coarsener[H]) strength(l *level[H], depth int, method string) *coarsen.Graph {
 	a := l.a.Matrix
-	if !a.IsScalar() {
-		a = coarsen.Condense(c.w, a, l.inverse.Array())
+	if !a.IsScalar() && c.w.Err() == nil {
+		a = coarsen.Condense(c.w, a, l.a.withGhosts(l.inverse))
 		defer a.Values.Close()
 	}
-	return coarsen.Strength(c.w, a, measure)
+	return coarsen.Strength(c.w, coarsen.Squared(c.w, a), c.measure(depth, method))
 }
 
 // distance returns how far apart roots are kept. By default that many levels are aggressive.
@@ -120,7 +138,11 @@ func (c *coarsener[H]) classical(l *level[H], depth int) *coarsen.Matrix[H] {
 	defer g.Free()
 	roots := coarsen.Roots(c.w, g, c.distance(depth, 1))
 	defer roots.Close()
-	p := coarsen.Extended(c.w, l.a.Matrix, g, roots, c.hermitian, c.limit)
+	return c.extended(l.a.Matrix, g, roots)
+}
+
+func (c *coarsener[H]) extended(a *coarsen.Matrix[H], g *coarsen.Graph, roots *device.Array[int32]) *coarsen.Matrix[H] {
+	p := coarsen.Extended(c.w, a, g, roots, c.hermitian, c.limit)
 	if p == nil {
 		return nil
 	}
@@ -142,8 +164,8 @@ func (c *coarsener[H]) smoothed(l *level[H], g *coarsen.Graph, t *coarsen.Matrix
 	return p
 }
 
-func (c *coarsener[H]) worthwhile(l *level[H], p *coarsen.Matrix[H]) bool {
-	return c.w.Err() == nil && p.Cols > 0 && float64(p.Cols) <= stalled*float64(l.a.Rows)
+func (c *coarsener[H]) worthwhile(l *level[H], coarseRows int) bool {
+	return c.w.Err() == nil && coarseRows > 0 && float64(coarseRows) <= stalled*float64(l.rows.Global())
 }
 
 // galerkin returns pᴴ·a·p and gives p to l. It returns nil if that level is not worth having, or
@@ -152,7 +174,7 @@ func (c *coarsener[H]) galerkin(l *level[H], p *coarsen.Matrix[H]) (coarse *coar
 	if p == nil {
 		return nil, false
 	}
-	if !c.worthwhile(l, p) {
+	if !c.worthwhile(l, p.Cols) {
 		p.Free()
 		return nil, true
 	}

@@ -56,6 +56,8 @@ type Config struct {
 	MaxWeights int
 	// MaxLevels counts the finest level too. CoarseRows is the size at which a level is solved directly.
 	MaxLevels, CoarseRows int
+	// ProcessRows is the least that a process should hold of a coarse level, which moves to fewer if need be.
+	ProcessRows int
 
 	// Cycle is [CycleV], [CycleW] or [CycleK].
 	Cycle string
@@ -94,6 +96,7 @@ func (c Config) check(rows, cols int) error {
 		{"MaxWeights", 0 <= c.MaxWeights && c.MaxWeights <= MaxCount},
 		{"MaxLevels", c.MaxLevels >= 0},
 		{"CoarseRows", c.CoarseRows >= 0},
+		{"ProcessRows", c.ProcessRows >= 0},
 	} {
 		if !field.good {
 			return fault.Errorf("%w: %s, in %+v", ErrConfig, field.name, c)

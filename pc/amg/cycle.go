@@ -69,7 +69,7 @@ type krylov[H vec.Number] struct {
 
 func newKrylov[H vec.Number](w *work.Work, l *level[H]) *krylov[H] {
 	s := newScalars(w, l.b, 5)
-	return &krylov[H]{newVec[H](w, l.a.Rows), newVec[H](w, l.a.Rows), s.At(0), s.At(1), s.At(2), s.At(3), s.At(4)}
+	return &krylov[H]{l.newVec(w), l.newVec(w), s.At(0), s.At(1), s.At(2), s.At(3), s.At(4)}
 }
 
 // accelerate returns the best combination of x and a second cycle: in the energy norm if a is

@@ -26,7 +26,7 @@ type system[T num.Number] struct {
 
 func newSystem[T num.Number](t testing.TB, q *device.Queue, target conform.Target, a sparse.CSR[T], blockSize int) system[T] {
 	config := mat.Config{Type: target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE), BlockSize: blockSize}
-	return system[T]{conform.Get(mat.FromCSRWith(q, mat.CSR[T](conform.Clone(a)), config))(t), a}
+	return system[T]{conform.Get(mat.FromCSRWith(q, mat.CSR[T](a.Clone()), config))(t), a}
 }
 
 func generate[T num.Number](t testing.TB, q *device.Queue, target conform.Target, spec string) system[T] {
@@ -44,7 +44,7 @@ func arrays[T num.Number](t testing.TB, spec string) sparse.CSR[T] {
 
 // changed returns a with each entry replaced.
 func changed[T num.Number](a sparse.CSR[T], entry func(i, j int, v T) T) sparse.CSR[T] {
-	a = conform.Clone(a)
+	a = a.Clone()
 	for i := range a.Rows {
 		for k := a.RowStart[i]; k < a.RowStart[i+1]; k++ {
 			a.Values[k] = entry(i, int(a.ColIndex[k]), a.Values[k])

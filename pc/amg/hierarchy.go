@@ -50,6 +50,9 @@ type hierarchy[T, H vec.Number] struct {
 // A level is an operator, its smoother, and the way to the next level if there is one.
 type level[H vec.Number] struct {
 	a, p, r operator[H]
+	rows    vec.Layout
+	// room is how many ghosts its vectors can take. nonzeros and interpolated count the entries of a and p on all processes.
+	room, nonzeros, interpolated int
 	// ap is the pattern of a·p, which a refresh needs.
 	ap *coarsen.Matrix[H]
 	// direct is the inverse of a small last level.
@@ -87,7 +90,7 @@ func (h *hierarchy[T, H]) Build(s *source[T]) error {
 	h.scale, h.size = newScalars(w, like, 1).At(0), newScalars(w, like, 1).At(0)
 
 	size := 1
-	if h.method == Aggregation && s.blockSize <= coarsen.MaxBlock && s.Rows%s.blockSize == 0 {
+	if h.method == Aggregation && s.blockSize <= coarsen.MaxBlock {
 		size = s.blockSize
 	}
 	a := coarsen.Blocked[H](w, s.Pattern, size)
@@ -96,20 +99,24 @@ func (h *hierarchy[T, H]) Build(s *source[T]) error {
 	}
 	h.load(w, a, s)
 	c := newCoarsener(h, s, a)
-	for a != nil && w.Err() == nil {
-		k, l := len(h.levels), newLevel(w, a)
-		if h.levels, a = append(h.levels, l), nil; k == 0 && h.borrows {
+	for l := newLevel(w, a, s.rows, s.ghosts, 0); l != nil && w.Err() == nil; {
+		k := len(h.levels)
+		if h.levels = append(h.levels, l); k == 0 && h.borrows {
 			l.a.front = any(s.front).(*mat.Mat[H])
 		}
 		if err := h.prepare(w, k); err != nil {
 			return err
 		}
-		l.weights = smootherWeights[H](h.config, h.hermitian, cheapLevel*l.a.Nonzeros() <= h.levels[0].a.Nonzeros() && k > 1)
-		if l.a.Rows > h.lastRows() && k+1 < cmp.Or(h.config.MaxLevels, defaultMaxLevels) {
-			w.Fail(device.Close(l.b.Array(), l.x.Array(), l.spare.Array())) // the products are the peak of memory
-			a = c.coarsen(l, k)
-			l.newVectors(w)
+		l.weights = smootherWeights[H](h.config, h.hermitian, cheapLevel*l.nonzeros <= h.levels[0].nonzeros && k > 1)
+		if l.rows.Global() <= h.lastRows() || k+1 >= cmp.Or(h.config.MaxLevels, defaultMaxLevels) {
+			break
 		}
+		w.Fail(device.Close(l.b.Array(), l.x.Array(), l.spare.Array())) // the products are the peak of memory
+		next := c.next(l, k)
+		if l.newVectors(w); next != nil {
+			l.interpolated = total(w, l.rows, l.p.Nonzeros())
+		}
+		l = next
 	}
 	if w.Err() != nil {
 		return w.Err()
@@ -133,14 +140,31 @@ func (h *hierarchy[T, H]) Build(s *source[T]) error {
 	return h.nest(s)
 }
 
-func newLevel[H vec.Number](w *work.Work, a *coarsen.Matrix[H]) *level[H] {
-	l := &level[H]{a: operator[H]{Matrix: a}, mass: work.NewArray[float64](w, a.Rows), inverse: newVec[H](w, a.Rows)}
+// newLevel returns the level of a, whose last columns are the ghosts. Its vectors have room for at least that many too.
+func newLevel[H vec.Number](w *work.Work, a *coarsen.Matrix[H], rows vec.Layout, ghosts []int, room int) *level[H] {
+	l := &level[H]{a: operator[H]{Matrix: a}, rows: rows, room: max(room, len(ghosts)), nonzeros: total(w, rows, a.Values.Len())}
+	if rows.IsSpread() {
+		l.a.gathers = newExchange[H](w, rows, ghosts)
+	}
+	l.mass, l.inverse = work.NewArray[float64](w, a.Rows+room).Slice(0, a.Rows), l.newVec(w)
 	l.newVectors(w)
 	return l
 }
 
+// total returns the sum of a count over the layout's processes.
+func total(w *work.Work, layout vec.Layout, count int) int {
+	if w.Err() == nil {
+		w.Fail(layout.Comm().Group().Sum(&count))
+	}
+	return count
+}
+
+func (l *level[H]) newVec(w *work.Work) *vec.Vec[H] {
+	return vec.FromArrayOn(work.NewArray[H](w, l.a.Rows+l.room).Slice(0, l.a.Rows), l.rows, w.Side())
+}
+
 func (l *level[H]) newVectors(w *work.Work) {
-	l.b, l.x, l.spare = newVec[H](w, l.a.Rows), newVec[H](w, l.a.Rows), newVec[H](w, l.a.Rows)
+	l.b, l.x, l.spare = l.newVec(w), l.newVec(w), l.newVec(w)
 }
 
 // lastRows returns the size at which coarsening stops.
@@ -185,18 +209,23 @@ func (h *hierarchy[T, H]) load(w *work.Work, a *coarsen.Matrix[H], s *source[T])
 func (h *hierarchy[T, H]) prepare(w *work.Work, k int) error {
 	l := h.levels[k]
 	if k > 0 {
-		coarsen.RestrictMass(w, l.mass, h.levels[k-1].r.Matrix, h.levels[k-1].mass)
+		h.levels[k-1].restrictMass(w, l.mass)
 		h.roundTransfers(w, h.levels[k-1])
 	}
 	found := coarsen.Survey(w, l.a.Matrix, k == 0, l.mass, l.inverse.Array(), l.b.Array())
-	isDirect := !h.config.NestedCoarse && (l.a.Rows <= h.config.coarseRows() || k+1 == h.config.MaxLevels && l.a.Rows <= coarsen.MaxDense)
+	if l.rows.IsSpread() {
+		found.Negative = !everywhere(w, l.rows, !found.Negative)
+	}
+	rows := l.rows.Global()
+	isDirect := !h.config.NestedCoarse && holders(l.rows) <= 1 && (rows <= h.config.coarseRows() || k+1 == h.config.MaxLevels && rows <= coarsen.MaxDense)
 	switch {
 	case w.Err() != nil:
 		return w.Err()
 	case k == 0 && found.ZeroDiagonal >= 0 && !isDirect && !h.mixed():
-		return fault.Trace(&mat.EntryError{Row: found.ZeroDiagonal, Col: found.ZeroDiagonal, Err: ErrZeroDiagonal})
-	case h.mixed() && !(found.Cancellation <= singleCondition):
-		return errImprecise
+		row := l.rows.Division().Lo + found.ZeroDiagonal
+		return fault.Trace(&mat.EntryError{Row: row, Col: row, Err: ErrZeroDiagonal})
+	case h.mixed() && !everywhere(w, l.rows, found.Cancellation <= singleCondition):
+		return cmp.Or(w.Err(), errImprecise)
 	}
 	l.skewed = found.Longest > coarsen.HubLength(l.a.Pattern)
 	l.a.ready(w, l.skewed || l.a.packed || k == 0 && h.side == device.CPU)
@@ -205,7 +234,7 @@ func (h *hierarchy[T, H]) prepare(w *work.Work, k int) error {
 			l.direct.Matrix = coarsen.NewDense[H](w, l.a.Rows)
 		}
 		norm, nullity := coarsen.Invert(w, l.direct.Matrix, l.a.Matrix, l.mass)
-		if h.mixed() && (nullity > 0 || !(norm <= singleCondition)) {
+		if h.mixed() && !everywhere(w, l.rows, nullity == 0 && norm <= singleCondition) {
 			return cmp.Or(w.Err(), errImprecise)
 		}
 		l.direct.ready(w, false)
@@ -215,9 +244,21 @@ func (h *hierarchy[T, H]) prepare(w *work.Work, k int) error {
 	return w.Err()
 }
 
+// restrictMass sets that of the next level.
+func (l *level[H]) restrictMass(w *work.Work, coarse *device.Array[float64]) {
+	coarsen.RestrictMass(w, coarse.Longer(l.r.Rows-coarse.Len()), l.r.Matrix, l.mass)
+	if l.r.scatters == nil || w.Err() != nil {
+		return
+	}
+	if exchange := exchangeOn[float64](w, l.r.scatters.Halo); exchange != nil {
+		exchange.Fold(coarse)
+		w.Fail(exchange.Close())
+	}
+}
+
 // roundTransfers halves the memory of their values, where the levels are in double precision by necessity.
 func (h *hierarchy[T, H]) roundTransfers(w *work.Work, l *level[H]) {
-	if h.double() && !h.config.FullPrecision {
+	if h.double() && !h.config.FullPrecision && !l.rows.IsSpread() {
 		l.p.round(w)
 		l.r.round(w)
 	}
@@ -236,6 +277,10 @@ func (h *hierarchy[T, H]) Refresh(s *source[T]) error {
 		}
 		if k+1 == len(h.levels) {
 			break
+		}
+		if l.rows.IsSpread() {
+			refreshAcross(w, l, h.levels[k+1])
+			continue
 		}
 		l.ap.Values = work.NewArray[H](w, l.ap.Values.Len())
 		l.p.widen(w)

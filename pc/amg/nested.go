@@ -3,8 +3,8 @@ package amg
 import (
 	"errors"
 
-	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/spread"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/vec"
 )
@@ -60,12 +60,9 @@ func (n *nested[H]) create(s *source[H], l *level[H], finest, coarse bool) (err 
 	if s.solvers == nil {
 		return fault.Errorf("%w: nested solvers work only inside a solver", errors.ErrUnsupported)
 	}
-	A, config := s.front, mat.Config{Type: mat.TypeCSR}
-	if s.Side == device.GPU {
-		config.Type = mat.TypeCSRCuSPARSE
-	}
+	A := s.front
 	if !finest {
-		if A, err = mat.FromArrays(l.a.Rows, l.a.Rows, mat.Arrays[H]{Start: l.a.Start, Index: l.a.Index, Values: l.a.Values}, config); err != nil {
+		if A, err = l.newFront(); err != nil {
 			return err
 		}
 		if n.front = A; s.Hermitian {
@@ -74,6 +71,19 @@ func (n *nested[H]) create(s *source[H], l *level[H], finest, coarse bool) (err 
 	}
 	n.Solver, err = s.solvers(A, coarse)
 	return err
+}
+
+// newFront shows the level's arrays as a matrix or, across processes, copies them.
+func (l *level[H]) newFront() (*mat.Mat[H], error) {
+	config := mat.Config{Type: mat.CSRType(l.a.Side)}
+	if !l.rows.IsSpread() {
+		return mat.FromArrays(l.a.Rows, l.a.Rows, mat.Arrays[H]{Start: l.a.Start, Index: l.a.Index, Values: l.a.Values}, config)
+	}
+	rows, err := spread.Read(&l.a.Matrix.Matrix)
+	if err != nil {
+		return nil, err
+	}
+	return mat.FromPart(l.a.Queue(), l.rows, l.rows, mat.Part[H]{CSR: mat.CSR[H](rows.Clone()), Ghosts: l.a.gathers.Ghosts}, config)
 }
 
 func (n *nested[H]) improve(l *level[H], x *vec.Vec[H]) *vec.Vec[H] {

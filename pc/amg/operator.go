@@ -4,6 +4,8 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/coarsen"
 	"github.com/tandem-linalg/tandem/internal/csr"
+	"github.com/tandem-linalg/tandem/internal/fuse"
+	"github.com/tandem-linalg/tandem/internal/halo"
 	"github.com/tandem-linalg/tandem/internal/work"
 	"github.com/tandem-linalg/tandem/mat"
 	"github.com/tandem-linalg/tandem/vec"
@@ -17,6 +19,9 @@ type operator[H vec.Number] struct {
 
 	// front is the caller's matrix, if Matrix has only borrowed its arrays.
 	front *mat.Mat[H]
+
+	// Across processes, the last columns or the last rows are ghosts, for which the vectors have room.
+	gathers, scatters *halo.Exchange[H]
 
 	// single takes the place of Values after round.
 	single  *device.Array[float32]
@@ -69,19 +74,20 @@ func (o *operator[H]) close() {
 	}
 }
 
+// withGhosts returns x's elements for all of o's columns.
+func (o *operator[H]) withGhosts(x *vec.Vec[H]) *device.Array[H] {
+	if o.gathers != nil {
+		return o.gathers.Fill(x.Array())
+	}
+	return x.Array()
+}
+
 // multiply sets y = o·x + z, or without z if that is nil.
 func (o *operator[H]) multiply(event string, y, x, z *vec.Vec[H]) {
-	p := csr.Product[H]{Event: event, Y: y.Array(), X: x.Array()}
-	if z != nil {
-		p.Z = z.Array()
-	}
-	switch {
-	case o.front != nil:
+	if o.front != nil {
 		o.front.ApplyAdd(y, x, z)
-	case o.rounded != nil:
-		o.rounded.Multiply(p)
-	default:
-		o.multiplier.Multiply(p)
+	} else {
+		o.product(event, y, nil, x, z)
 	}
 }
 
@@ -89,7 +95,28 @@ func (o *operator[H]) multiply(event string, y, x, z *vec.Vec[H]) {
 func (o *operator[H]) residual(event string, r, x, b *vec.Vec[H]) {
 	if o.front != nil {
 		o.front.Residual(r, x, b)
-		return
+	} else {
+		o.product(event, r, vec.Const[H](-1).Tree(), x, b)
 	}
-	o.multiplier.Multiply(csr.Product[H]{Event: event, Y: r.Array(), X: x.Array(), Z: b.Array(), Alpha: vec.Const[H](-1).Tree()})
+}
+
+func (o *operator[H]) product(event string, y *vec.Vec[H], alpha *fuse.Expr, x, z *vec.Vec[H]) {
+	p := csr.Product[H]{Event: event, Y: y.Array(), X: o.withGhosts(x), Alpha: alpha}
+	switch {
+	case o.scatters != nil:
+		y.Queue().Settle()
+		p.Y = p.Y.Longer(len(o.scatters.Ghosts))
+		o.multiplier.Multiply(p)
+		if o.scatters.Fold(y.Array()); z != nil {
+			y.AXPY(vec.Const[H](1), z)
+		}
+		return
+	case z != nil:
+		p.Z = z.Array()
+	}
+	if o.rounded != nil {
+		o.rounded.Multiply(p)
+	} else {
+		o.multiplier.Multiply(p)
+	}
 }

@@ -17,12 +17,12 @@ func (l *level[H]) gaussSeidel(next, x *vec.Vec[H], way direction) {
 		x = l.other(next)
 		x.Zero()
 	}
-	a := &l.a.Matrix.Matrix
+	a, long := &l.a.Matrix.Matrix, l.a.withGhosts(x)
 	a.Queue().Run(device.Task{
 		Event: "MGSmoothSOR", Side: a.Side, Flops: 2 * a.Nonzeros() * num.KindOf[H]().FlopScale(),
-		Operands: a.In(l.b.Array().In(), l.inverse.Array().In(), x.Array().In(), next.Array().Out()),
+		Operands: a.In(l.b.Array().In(), l.inverse.Array().In(), long.In(), next.Array().Out()),
 		Host: func(h device.Host) error {
-			m, b, inverse, old, fresh := a.On(h), l.b.Array().On(h), l.inverse.Array().On(h), x.Array().On(h), next.Array().On(h)
+			m, b, inverse, old, fresh := a.On(h), l.b.Array().On(h), l.inverse.Array().On(h), long.On(h), next.Array().On(h)
 			h.Ranges(a.Rows, seidelRows, func(lo, hi int) {
 				copy(fresh[lo:hi], old[lo:hi])
 				for i := lo; i < hi; i++ {

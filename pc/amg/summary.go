@@ -15,7 +15,7 @@ type Summary struct {
 	Levels                             []LevelSummary
 	// Last says how the last level is solved.
 	Last string
-	// Bytes is the memory of the coarse operators and the transfers, with any packed copies.
+	// Bytes is the memory of the coarse operators and the transfers, with any packed copies, on this process.
 	// RefreshBytes is that of the patterns that only a refresh needs.
 	Bytes, RefreshBytes int
 }
@@ -27,6 +27,8 @@ type LevelSummary struct {
 	Weights int
 	// Sweeps counts the built-in smoother's steps on each side of the coarse correction.
 	Sweeps int
+	// Processes counts those that hold some of its rows.
+	Processes int
 }
 
 // Summary describes the hierarchy. It has no levels until it is set up.
@@ -47,7 +49,7 @@ func (h *hierarchy[T, H]) Summary() Summary {
 		s.Smoother = finest.String()
 	}
 	for k, l := range h.levels {
-		level := LevelSummary{Rows: l.a.Rows, Nonzeros: l.a.Nonzeros(), BlockSize: l.a.Height}
+		level := LevelSummary{Rows: l.rows.Global(), Nonzeros: l.nonzeros, BlockSize: l.a.Height, Weights: l.interpolated, Processes: holders(l.rows)}
 		switch {
 		case l.direct.Matrix != nil:
 			s.Last = "by its dense inverse"
@@ -62,7 +64,6 @@ func (h *hierarchy[T, H]) Summary() Summary {
 			s.Bytes += l.a.bytes()
 		}
 		if s.Bytes += l.p.bytes() + l.r.bytes() + l.direct.bytes(); l.ap != nil {
-			level.Weights = l.p.Nonzeros()
 			s.RefreshBytes += 4 * (l.ap.Nodes.Rows + l.ap.Nodes.Nonzeros())
 		}
 		s.Levels = append(s.Levels, level)
@@ -104,8 +105,15 @@ func (s Summary) String() string {
 	fmt.Fprintf(&text, "smoother: %s\nlast level: %s\n", s.Smoother, s.Last)
 	fmt.Fprintf(&text, "grid complexity %.3f, operator complexity %.3f\n", grid, operator)
 	text.WriteString("level       rows    nonzeros  per row  block  interpolation  sweeps")
+	isSpread := s.Levels[0].Processes > 1
+	if isSpread {
+		text.WriteString("  processes")
+	}
 	for k, l := range s.Levels {
 		fmt.Fprintf(&text, "\n%5d %10d %11d %8.1f %6d %14d %7d", k, l.Rows, l.Nonzeros, float64(l.Nonzeros)/float64(max(1, l.Rows)), l.BlockSize, l.Weights, l.Sweeps)
+		if isSpread {
+			fmt.Fprintf(&text, " %10d", l.Processes)
+		}
 	}
 	return text.String()
 }
