@@ -119,7 +119,9 @@ func (b *bench) timeBatch(t *table, s batchSystem) error {
 		return err
 	}
 	theirs, peerErr := timePeer(s)
-	phases := func(m measurement) string { return strings.TrimPrefix(figure(1e3*m.Setup)+" + "+figure(1e3*m.Solve), " + ") }
+	phases := func(m measurement) string {
+		return strings.TrimPrefix(figure(1e3*m.Setup)+" + "+figure(1e3*m.Solve), " + ")
+	}
 	cells := []string{"system", s.Name, "order", count(n), "blocks", count(s.count), "LU", phases(ours), "residual", small(ours.Residual),
 		peer, phases(theirs), "speed-up", figure(theirs.total() / ours.total())}
 	for _, method := range [...][2]string{{ksp.TypePreOnly, pc.TypeLU}, {ksp.TypeBiCGStab, pc.TypeJacobi}, {ksp.TypeGMRES, pc.TypeJacobi}} {

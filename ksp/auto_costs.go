@@ -20,7 +20,7 @@ type machine struct {
 
 func machineOf(side device.Side) machine {
 	if side == device.GPU {
-		return machine{bandwidth: 3.5e12, latency: 12e-6, multigridLatency: 5e-3, flopRate: 3e12, analysis: 40e-9, startFactors: 5e-3}
+		return machine{bandwidth: 3.5e12, latency: 8e-6, multigridLatency: 7e-3, flopRate: 3e12, analysis: 40e-9, startFactors: 5e-3}
 	}
 	return machine{bandwidth: 40e9, latency: 2e-6, multigridLatency: 1e-3, flopRate: 50e9, analysis: 80e-9, startFactors: 1e-4}
 }
@@ -97,15 +97,20 @@ func (p *patience) hasCheapFactors() bool {
 
 func (c *costs) cheapFactors() bool { return c.factorsWithin(cheapFactors * c.multigrid) }
 
+// spanTooLong reports whether Jacobi would take longer than multigrid, if the matrix were a Laplacian's on a mesh.
+func (c *costs) spanTooLong(f *facts) bool {
+	const iterationsPerSpan = 4.5
+	return iterationsPerSpan*f.span() > c.multigrid/c.iteration
+}
+
 // forJacobi allows what multigrid would cost. Where a mesh of this span would need more, Jacobi only
 // gets a few iterations to show that the matrix is well conditioned.
 func (c *costs) forJacobi(f *facts) *patience {
-	const iterationsPerSpan = 4.5
 	allowed, earliest := c.multigrid/c.iteration, 12
 	if !f.hermitian {
 		allowed /= 2 // BiCGStab takes two products
 	}
-	if iterationsPerSpan*f.span() > c.multigrid/c.iteration {
+	if c.spanTooLong(f) {
 		allowed = min(allowed, multigridSolve) / 2
 	} else {
 		earliest = max(earliest, int(allowed/2))

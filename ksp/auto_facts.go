@@ -106,6 +106,11 @@ func (f *facts) span() float64 {
 	return max(math.Cbrt(float64(f.rows)), float64(f.rows)/float64(1+f.Bandwidth))
 }
 
+// isStiffMesh reports whether the constant is nearly a null vector, and the band proves the span. Jacobi then has no short way.
+func (f *facts) isStiffMesh() bool {
+	return f.Balanced >= 0.7 && 2*float64(f.rows) >= f.span()*float64(f.Bandwidth)
+}
+
 func (f *facts) String() string {
 	var seen []string
 	for _, fact := range [...]struct {

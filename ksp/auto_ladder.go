@@ -125,7 +125,8 @@ func (f *facts) iterative(asked Config) (rungs []rung) {
 		}
 		return append(rungs, rung{method: TypeGMRES, pc: pc.TypeILU, tuning: shiftedPivots(), patience: f.costs.forCycles(), skip: factorsAreCheaper})
 	}
-	if p := f.costs.forJacobi(f); asked.Norm != NormNone && asked.MaxIterations >= 2*p.allowed() || f.Dominant == 1 {
+	hopeless := f.elliptic() && f.isStiffMesh() && f.costs.spanTooLong(f)
+	if p := f.costs.forJacobi(f); !hopeless && asked.Norm != NormNone && asked.MaxIterations >= 2*p.allowed() || f.Dominant == 1 {
 		rungs = append(rungs, rung{method: quick, pc: pc.TypeJacobi, patience: p})
 	}
 	switch multigrid := (rung{method: sturdy, pc: pc.TypeGAMG, patience: f.costs.forCycles()}); {

@@ -136,7 +136,8 @@ func (A *Mat[T]) timesRows(b spread.Part[T]) (spread.Part[T], error) {
 		return b, err
 	}
 	left, right := csr.Adopt(A.queue, a.CSR, A.Side()), csr.Adopt(A.queue, b.CSR, A.Side())
-	defer closeAll([]*csr.Matrix[T]{left, right})
+	defer left.Close()
+	defer right.Close()
 	product, err := csr.Times(left, right)
 	if err != nil {
 		return b, err

@@ -66,7 +66,7 @@ func (db *DB) Invalid(name, why string) error {
 func (db *DB) Lacks(name, value, feature string) {
 	db.locked(func(s *store) {
 		if set := db.find(s, name); set != nil && !db.inactive && strings.EqualFold(set.value, value) {
-			set.err = set.reject(ErrUnsupported, errors.New("Tandem does not have "+feature)) //nolint:staticcheck // a proper name
+			set.err = set.reject(ErrUnsupported, errors.New("Tandem does not have "+feature))
 		}
 	})
 }

@@ -19,8 +19,10 @@ const (
 	ASMRestrict = "restrict"
 	// ASMInterpolate takes the residual there for zero, and adds the result.
 	ASMInterpolate = "interpolate"
-	// ASMBasic reads and adds, and ASMNone does neither.
-	ASMBasic, ASMNone = "basic", "none"
+	// ASMBasic reads and adds.
+	ASMBasic = "basic"
+	// ASMNone does neither.
+	ASMNone = "none"
 )
 
 // NoOverlap is the [BlocksConfig.Overlap] of blocks that do not grow.

@@ -74,7 +74,8 @@ func acrossProcesses[T vec.Number](ops Ops[T], config Config, A *mat.Mat[T]) Ops
 func (l *local[T]) SetUp(A *mat.Mat[T]) error {
 	return l.setUp(A, func() (err error) {
 		l.inner, l.rows, l.cols = nil, nil, nil
-		config, B := l.config, A
+		config := l.config
+		var B *mat.Mat[T]
 		if l.reach == ownBlock {
 			B, err = l.ownBlock()
 		} else {

@@ -13,7 +13,12 @@ import (
 
 // Which factors of A = L·diag(A₀₀, S)·U a Schur preconditioner keeps, beside the diagonal. S is the
 // complement A₁₁ − A₁₀A₀₀⁻¹A₀₁.
-const FactorsFull, FactorsLower, FactorsUpper, FactorsDiagonal = "full", "lower", "upper", "diag"
+const (
+	FactorsFull     = "full"
+	FactorsLower    = "lower"
+	FactorsUpper    = "upper"
+	FactorsDiagonal = "diag"
+)
 
 // The matrices from which the preconditioner of the Schur complement can be built.
 const (

@@ -43,7 +43,7 @@ func (s sample[T]) change(k int, entry func(i, j int, v T) T) {
 }
 
 func (s sample[T]) on(q *device.Queue, side device.Side) Matrix[T] {
-	return Matrix[T]{csr.Adopt(q, s.CSR.Clone(), side), s.count}
+	return Matrix[T]{csr.Adopt(q, s.Clone(), side), s.count}
 }
 
 func (s sample[T]) part(v []T, k int) []T { return v[k*s.Rows:][:s.Rows] }

@@ -29,7 +29,6 @@ type luWorker[T num.Number] struct {
 	// rows[k] is the row that is the pivot of column k.
 	rows          []int32
 	vector, spare []T
-	square        []T // for a factorization, by rows
 }
 
 func (w *luWorker[T]) makeRoom(n int) *luWorker[T] {

@@ -26,11 +26,12 @@ func OnThreads(t *testing.T, size int, direct bool, test func(t *testing.T, c co
 	for rank, transport := range wire.Threads(size, direct) {
 		all.Go(func() {
 			c, err := comm.Over(transport, nil)
+			if err != nil {
+				t.Error(err)
+				return
+			}
 			defer c.Close() // which frees any that wait for a rank whose test has ended
-			t.Run(fmt.Sprintf("rank %d of %d", rank, size), func(t *testing.T) {
-				Must(t, err)
-				test(t, c)
-			})
+			t.Run(fmt.Sprintf("rank %d of %d", rank, size), func(t *testing.T) { test(t, c) })
 		})
 	}
 	all.Wait()

@@ -64,8 +64,16 @@ type Multiplier[T num.Number] struct {
 	rows            *fuse.Product // on the host
 	bound           sparse.CSR[T]
 	sliced          *sparse.Sliced[T]
-	packed          *packed[T]
+	packed          gpuForm[T]
 	cusparse        *cusparseMatrix[T]
+}
+
+// A gpuForm is a packed copy on the GPU.
+type gpuForm[T num.Number] interface {
+	packValues() error
+	multiply(Product[T])
+	bytes() int
+	close()
 }
 
 // NewMultiplier returns a multiplier for a, which must outlive it. If direct is set, or a's arrays
@@ -124,14 +132,29 @@ func (m *Multiplier[T]) packOnHost(repack bool) error {
 	return q.Err()
 }
 
-func (m *Multiplier[T]) packOnGPU(repack bool) (err error) {
+func (m *Multiplier[T]) packOnGPU(repack bool) error {
 	if repack {
-		m.packed.close()
-		if m.packed, err = packPattern(m.a, *m.rows); err != nil {
+		m.dropPacked()
+		if s, err := packStencil(m.a, *m.rows); err != nil {
+			return err
+		} else if s != nil {
+			m.packed = s
+			return nil
+		}
+		p, err := packPattern(m.a, *m.rows)
+		if err != nil {
 			return err
 		}
+		m.packed = p
 	}
 	return m.packed.packValues()
+}
+
+func (m *Multiplier[T]) dropPacked() {
+	if m.packed != nil {
+		m.packed.close()
+		m.packed = nil
+	}
 }
 
 func (m *Multiplier[T]) bind(onDevice bool) {
@@ -173,18 +196,18 @@ func (m *Multiplier[T]) Format() string {
 
 // Bytes returns the memory of the packed copy.
 func (m *Multiplier[T]) Bytes() int {
-	switch p := m.packed; {
+	switch {
 	case m.sliced != nil:
 		return m.sliced.Bytes()
-	case p != nil:
-		return 4*(p.slices.Len()+p.words.Len()) + p.lengths.Len() + num.KindOf[T]().Size()*p.values.Len()
+	case m.packed != nil:
+		return m.packed.bytes()
 	}
 	return 0
 }
 
 // Close releases the packed copy, but not the matrix.
 func (m *Multiplier[T]) Close() {
-	m.packed.close()
+	m.dropPacked()
 	m.cusparse.close()
-	m.packed, m.sliced, m.bound, m.pattern, m.values = nil, nil, sparse.CSR[T]{}, 0, 0
+	m.sliced, m.bound, m.pattern, m.values = nil, sparse.CSR[T]{}, 0, 0
 }

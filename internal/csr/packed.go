@@ -117,8 +117,10 @@ func (p *packed[T]) multiply(request Product[T]) {
 	request.Enqueue(device.GPU, &p.product)
 }
 
+func (p *packed[T]) bytes() int {
+	return 4*(p.slices.Len()+p.words.Len()) + p.lengths.Len() + num.KindOf[T]().Size()*p.values.Len()
+}
+
 func (p *packed[T]) close() {
-	if p != nil {
-		_ = device.Close(p.slices, p.words, p.chunkBounds, p.lengths, p.values, p.chunkSums)
-	}
+	_ = device.Close(p.slices, p.words, p.chunkBounds, p.lengths, p.values, p.chunkSums)
 }

@@ -58,7 +58,7 @@ func (m *matrix) close() (err error) {
 	if m.columns != nil {
 		err = m.columns.Close()
 	}
-	return cmp.Or(err, m.Pattern.Close(), m.values.Close())
+	return cmp.Or(err, m.Close(), m.values.Close())
 }
 
 func (m *matrix) run(event string, operands []device.Operand, start func(*launcher)) {

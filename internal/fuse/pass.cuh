@@ -47,6 +47,11 @@ struct Several {
 
   Several(int = 0) : of{} {}
   void operator+=(const Several& b) { UNROLL for (int s = 0; s < N; s++) of[s] += b.of[s]; }
+  friend bool is_finite(const Several& x) {
+    bool all = true;
+    UNROLL for (int s = 0; s < N; s++) all &= is_finite(x.of[s]);
+    return all;
+  }
   friend Several operator*(T a, Several b) {
     UNROLL for (int s = 0; s < N; s++) b.of[s] = a * b.of[s];
     return b;

@@ -1,4 +1,4 @@
-enum { HIGHEST, LOWEST, POSITIVE, NEGATIVE, ZERO, BANDWIDTH, SKEW, SAMPLED, DOMINANT, DIFFUSIVE, FINDINGS };
+enum { HIGHEST, LOWEST, POSITIVE, NEGATIVE, ZERO, BANDWIDTH, SKEW, SAMPLED, DOMINANT, DIFFUSIVE, BALANCED, FINDINGS };
 
 KERNEL traits(ROWS, const T* __restrict__ values, u32 every, int sampled_columns, int* found) {
   int mine[FINDINGS] = {};
@@ -18,8 +18,10 @@ KERNEL traits(ROWS, const T* __restrict__ values, u32 every, int sampled_columns
 
     const double size = modulus(diagonal);
     double others = 0, alike = 0;
+    T sum = T(0);
     for (int k = first; k < first + min(end - first, sampled_columns); k++) {
       const double v = modulus(values[k]);
+      sum = sum + values[k];
       const double distance = modulus(values[k] - conj(entry(start, index, values, index[k], i)));
       if (distance != 0) mine[SKEW] = max(mine[SKEW], rank(distance / fmax(size, v)));
       if (index[k] != i) others += v, alike += (real(values[k]) < 0) == negative ? v : 0;
@@ -27,6 +29,7 @@ KERNEL traits(ROWS, const T* __restrict__ values, u32 every, int sampled_columns
     mine[SAMPLED]++;
     mine[DOMINANT] += size > 0 && others <= 0.9 * size;
     mine[DIFFUSIVE] += size > 0 && others <= 1.5 * size && alike <= 0.25 * size;
+    mine[BALANCED] += size > 0 && modulus(sum) <= 1e-4 * size;
   }
   UNROLL for (int k = 0; k < FINDINGS; k++) {
     if (k < SAMPLED) {

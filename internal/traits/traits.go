@@ -39,6 +39,8 @@ type Traits struct {
 	// Diffusive is the share of rows that are like a Laplacian's: their other entries come to at most
 	// 1.5 times the diagonal, and those of its sign to at most a quarter of it.
 	Diffusive float64
+	// Balanced is the share of rows that sum to nothing, within a ten-thousandth of the diagonal.
+	Balanced float64
 }
 
 // The places of the findings. Those from sampled on are counts, and the others maxima.
@@ -53,6 +55,7 @@ const (
 	sampled
 	dominant
 	diffusive
+	balanced
 	findings
 )
 
@@ -125,8 +128,10 @@ func find[T num.Number](a *csr.Matrix[T]) ([]int32, error) {
 func sample[T num.Number](found *[findings]int32, m *sparse.CSR[T], i int, diagonal T) {
 	columns, values := work.Row(m, i)
 	size, others, alike := num.Abs(diagonal), 0.0, 0.0
+	var sum T
 	for k, j := range columns[:min(len(columns), sampledColumns)] {
 		v := num.Abs(values[k])
+		sum += values[k]
 		if distance := num.Abs(values[k] - num.Conj(work.Entry(m, j, int32(i)))); distance != 0 {
 			found[skew] = max(found[skew], work.Rank(distance/max(size, v)))
 		}
@@ -139,12 +144,13 @@ func sample[T num.Number](found *[findings]int32, m *sparse.CSR[T], i int, diago
 	found[sampled]++
 	found[dominant] += work.Count(size > 0 && others <= 0.9*size)
 	found[diffusive] += work.Count(size > 0 && others <= 1.5*size && alike <= 0.25*size)
+	found[balanced] += work.Count(size > 0 && num.Abs(sum) <= 1e-4*size)
 }
 
 func summarize(found []int32, kind num.Kind) Traits {
 	share := func(place int) float64 { return float64(found[place]) / float64(max(1, found[sampled])) }
 	t := Traits{Positive: found[positive] != 0, Negative: found[negative] != 0, Zero: found[zero] != 0, Scale: 1, Contrast: 1,
-		Bandwidth: int(found[bandwidth]), Skew: work.Ranked(found[skew]), Dominant: share(dominant), Diffusive: share(diffusive)}
+		Bandwidth: int(found[bandwidth]), Skew: work.Ranked(found[skew]), Dominant: share(dominant), Diffusive: share(diffusive), Balanced: share(balanced)}
 	if found[lowest] == 0 { // no entry on the diagonal is finite and not zero
 		return t
 	}

@@ -11,7 +11,10 @@ import (
 )
 
 // Anyone and AnyTag match every message in a probe.
-const Anyone, AnyTag = -1, -1
+const (
+	Anyone = -1
+	AnyTag = -1
+)
 
 // A Transport carries messages, which arrive in the order sent between any two processes.
 type Transport interface {

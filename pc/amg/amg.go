@@ -103,7 +103,7 @@ func (m *Multigrid[T]) setUp(A *mat.Mat[T], s *source[T]) error {
 	if s.solvers = m.solvers; nests {
 		s.Scale = 1 // the finest level's solver works with A itself
 	}
-	if m.levels != nil && !m.config.Rebuild && !(nests && A.IsSpread()) && m.matrix == A && m.pattern == pattern && m.hermitian == s.Hermitian {
+	if m.levels != nil && !m.config.Rebuild && (!nests || !A.IsSpread()) && m.matrix == A && m.pattern == pattern && m.hermitian == s.Hermitian {
 		if err := m.levels.Refresh(s); !errors.Is(err, errImprecise) {
 			return err
 		}
