@@ -73,7 +73,7 @@ func algebraTable(b *bench) error {
 			t.add(cells...)
 		}
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return errors.Join(err, peerErr)
 }
 

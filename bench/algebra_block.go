@@ -35,7 +35,7 @@ func blockTable(b *bench) error {
 			t.add(cells...)
 		}
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return errors.Join(err, peerErr)
 }
 

@@ -98,7 +98,7 @@ func assemblyTable(b *bench) error {
 			peer, figure(1e3*theirs[i]["assemble"]), "speed-up", figure(theirs[i]["assemble"]/cmp.Or(assemble, plan+refill)),
 			"speed-up with Add", figure(theirs[i]["assemble"]/(add+assemble)))
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return errors.Join(err, peerErr)
 }
 

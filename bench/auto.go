@@ -26,7 +26,7 @@ func autoTable(b *bench) error {
 		t.add("system", s.Name, "auto chooses", ours.solver, "its time", figure(1e3*ours.total()),
 			"best explicit", name, "time", figure(1e3*best.total()), "ratio", figure(ours.total()/best.total()))
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
 }
 

@@ -49,7 +49,7 @@ func batchTable(b *bench) (err error) {
 			err = errors.Join(err, b.failed(name, failure))
 		}
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
 }
 

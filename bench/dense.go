@@ -78,7 +78,7 @@ func denseTable(b *bench) (err error) {
 		}
 		err = errors.Join(err, s.general.Close(), s.definite.Close(), s.out.Close(), device.Close(s.x.Array(), s.b.Array(), s.r.Array()))
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
 }
 

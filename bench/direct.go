@@ -41,7 +41,7 @@ func directTable(b *bench) (err error) {
 	if compared > 1 {
 		t.add("system", "geometric mean", "speed-up", figure(math.Exp(logSum/float64(compared))))
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
 }
 

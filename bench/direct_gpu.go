@@ -74,8 +74,8 @@ func directOnGPU(b *bench) (err error) {
 	if compared > 1 {
 		square.add("system", "geometric mean", "speed-up", figure(math.Exp(logSum/float64(compared))))
 	}
-	if square.write(b.out, b.hardware); len(qr.rows) > 0 {
-		qr.write(b.out, b.hardware)
+	if b.show(&square); len(qr.rows) > 0 {
+		b.show(&qr)
 	}
 	return err
 }

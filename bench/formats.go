@@ -66,7 +66,7 @@ func formatsTable(b *bench) error {
 		}
 		t.add("system", r.system, "format", r.format, "Tandem", figure(1e6*r.ours), b.pick("PETSc", "cuSPARSE"), figure(1e6*r.vendor), "speed-up", figure(r.vendor/r.ours))
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return errors.Join(err, peerErr)
 }
 

@@ -27,7 +27,7 @@ func incompleteTable(b *bench) error {
 		}
 		t.add(cells...)
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
 }
 

@@ -69,6 +69,6 @@ func jacobiTable(b *bench) error {
 			"speed-up", figure(their.total()/m.total()),
 			"PETSc†", figure(old.petsc), "AMGX†", figure(old.amgx), "first step†", figure(old.firstStep), "target†", figure(old.target))
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return errors.Join(err, peerErr)
 }

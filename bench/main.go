@@ -22,8 +22,8 @@ const usage = `usage: bench [table...] [-side host|gpu] [-systems a,b] [-data DI
 
 The peers are CuPy on the GPU and PETSc on the host. TANDEM_PETSC_PREFIX names a conda environment
 with PETSc and Open MPI. TANDEM_PYTHON names a Python with SciPy, and CuPy for the GPU; by default it
-is that environment's, or else python3. The tables of MPI need tandem on the PATH, and the launcher
-in TANDEM_MPIEXEC.
+is that environment's, or else python3. The tables of the command and of MPI need tandem on the
+PATH, and the latter the launcher in TANDEM_MPIEXEC. A name in -systems that has no size is a matrix of TANDEM_CORPUS.
 
 tables (all by default):
 `
@@ -48,6 +48,11 @@ func tables() []benchmark {
 		{"many", "eight right-hand sides against eight solves", manyTable},
 		{"ranks", "a rank for each thread, against PETSc and hypre", ranksTable},
 		{"scaling", "strong and weak scaling, up to a rank for each thread", scalingTable},
+		{"operations", "vector and matrix operations in four types and three sizes", operationsTable},
+		{"steps", "an iteration of each method, and each preconditioner's set-up and use", stepsTable},
+		{"files", "reading and writing each format, against SciPy", filesTable},
+		{"command", "the command from start to exit", commandTable},
+		{"sides", "the size from which the GPU is faster than the host", sidesTable},
 		{"product", "the sparse product alone", productTable},
 		{"formats", "transposed, CSC and BSR products", formatsTable},
 		{"update", "refills and cA + I against a copy", updateTable},
@@ -68,6 +73,7 @@ type bench struct {
 	peers bool
 
 	hardware      string
+	gaps          []gap
 	exported      map[string]bool // the systems that this run has written to data
 	out, progress io.Writer
 }
@@ -98,7 +104,7 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	if db.HelpWanted() { // closing the queue lists the options
 		fmt.Fprint(stdout, usage)
 		for _, table := range tables() {
-			fmt.Fprintf(stdout, "  %-10s%s\n", table.name, table.summary)
+			fmt.Fprintf(stdout, "  %-12s%s\n", table.name, table.summary)
 		}
 		fmt.Fprintln(stdout)
 		return nil
@@ -128,6 +134,7 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	for _, table := range chosen {
 		err = errors.Join(err, table.run(b))
 	}
+	b.showGaps()
 	return err
 }
 

@@ -32,7 +32,7 @@ func manyTable(b *bench) error {
 			t.add("system", s.Name, "method", config.Type+", "+M, "eight solves", figure(1e3*inTurn), "together", figure(1e3*together), "ratio", figure(together/inTurn))
 		}
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
 }
 

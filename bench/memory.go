@@ -52,7 +52,7 @@ func memoryTable(b *bench) error {
 			"needed", figure(needed/1e6), "heap", megabytes(f.heap), "RSS", megabytes(f.resident),
 			"heap/needed", figure(float64(f.heap)/needed), "RSS/needed", figure(float64(f.resident)/needed), "within 20%", verdict)
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return b.multigridMemory()
 }
 
@@ -71,7 +71,7 @@ func (b *bench) multigridMemory() error {
 			return b.failed(name+" memory", err)
 		}
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return nil
 }
 

@@ -59,7 +59,7 @@ func methodsTable(b *bench) error {
 		t.add("system", job.Name, "-ksp_type", solver, "iterations", count(m.Iterations), peer, count(their.Iterations),
 			"difference", difference, "residual", small(m.Residual), "its residual", small(their.Residual))
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return errors.Join(err, peerErr)
 }
 

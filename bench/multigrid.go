@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/tandem-linalg/tandem/device"
-	"github.com/tandem-linalg/tandem/gallery"
 	"github.com/tandem-linalg/tandem/ksp"
 	"github.com/tandem-linalg/tandem/matio"
 	"github.com/tandem-linalg/tandem/pc"
@@ -35,40 +32,14 @@ func multigridTable(b *bench) error {
 	return b.compareMultigrid("Multigrid", systems, hypre(), rival{"GAMG", "-pc_type gamg -ksp_max_it 100"})
 }
 
-// untunedTable takes a name with no size in it from the corpus.
 func untunedTable(b *bench) error {
 	own := strings.Fields(`anisotropic7:64 anisotropic9:500 rotated9:500 jumps7:64 shuffled7:64 triangles:500 network:200
 		bcspwr10_laplacian rail_79841 Dubcova1 ani4 1138_bus nos7 nos3 bcsstk14 bcsstk16 bcsstk18 nasa4704`)
-	var systems []system
-	for _, name := range b.names(own, own) {
-		var loaded []system
-		var err error
-		switch folder := os.Getenv("TANDEM_CORPUS"); {
-		case strings.Contains(name, ":"):
-			loaded, err = b.load([]string{name})
-		case folder == "":
-			b.say("%s is skipped: TANDEM_CORPUS is not set", name)
-		default:
-			loaded = make([]system, 1)
-			loaded[0], err = manufactured(name, filepath.Join(folder, "matrices", name+".mtx.gz"))
-		}
-		if systems = append(systems, loaded...); err != nil {
-			return err
-		}
+	systems, err := b.load(b.names(own, own))
+	if err != nil {
+		return err
 	}
 	return b.compareMultigrid("Multigrid on other problems", systems, hypre())
-}
-
-// manufactured returns the symmetric matrix in a file, with b = Ax for a random x.
-func manufactured(name, path string) (system, error) {
-	a, err := matio.ReadMatrix[float64](path)
-	x, rhs := gallery.Noise(a.Rows, 3), make([]float64, a.Rows)
-	for i := range rhs {
-		for k := a.RowStart[i]; k < a.RowStart[i+1]; k++ {
-			rhs[i] += a.Values[k] * x[a.ColIndex[k]]
-		}
-	}
-	return system{gallery.Problem[float64]{Name: name, A: a, B: rhs, BlockSize: 1, Symmetric: true}}, err
 }
 
 // compareMultigrid reruns the rivals right after each of its own measurements, so that both meet the same load.
@@ -105,7 +76,7 @@ func (b *bench) compareMultigrid(title string, systems []system, rivals ...rival
 		}
 		t.add(append(cells, "speed-up", figure(best/m.total()))...)
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
 }
 

@@ -52,7 +52,7 @@ func productTable(b *bench) error {
 	if len(jobs) > 1 && figure(mean) != "" {
 		t.add("system", "geometric mean", "speed-up", figure(mean))
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return errors.Join(err, peerErr)
 }
 

@@ -73,7 +73,7 @@ func ranksTable(b *bench) error {
 		t.add("system", s.Name, "jacobi", ours.phases(), "PETSc", petsc[0].phases(), "speed-up", figure(petsc[0].total()/ours.total()),
 			"gamg", multigrid.phases(), "hypre", their.phases(), "speed-up over hypre", figure(their.total()/multigrid.total()))
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
 }
 
@@ -104,7 +104,7 @@ func scalingTable(b *bench) (err error) {
 				t.add("ranks", count(ranks), "system", problem, "jacobi", jacobi.phases(), "µs an iteration", figure(1e6*jacobi.Solve/float64(jacobi.Iterations)),
 					"its memory", count(jacobi.resident/1e6), "gamg", multigrid.phases(), "memory", count(multigrid.resident/1e6))
 			}
-			t.write(b.out, b.hardware)
+			b.show(&t)
 		}
 	}
 	return err

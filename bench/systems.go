@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,6 +23,8 @@ type system struct{ gallery.Problem[float64] }
 
 // errNoMesher means that a system needs SciPy, and there is none.
 var errNoMesher = errors.New("it needs a Python with SciPy, which TANDEM_PYTHON can name")
+
+var errNoCorpus = errors.New("TANDEM_CORPUS is not set")
 
 // names returns the systems that -systems asks for, or else a table's own for the side.
 func (b *bench) names(host, gpu []string) []string {
@@ -45,7 +48,7 @@ func (b *bench) load(names []string) (systems []system, err error) {
 	group.Wait()
 	for i, name := range names {
 		switch {
-		case errors.Is(errs[i], errNoMesher):
+		case errors.Is(errs[i], errNoMesher), errors.Is(errs[i], errNoCorpus):
 			b.say("%s is skipped: %v", name, errs[i])
 		case errs[i] != nil:
 			return nil, errs[i]
@@ -59,7 +62,33 @@ func (b *bench) load(names []string) (systems []system, err error) {
 // isMeshed reports whether a system comes from peers/problems.py, and not from the gallery.
 func isMeshed(name string) bool { return strings.HasPrefix(name, "triangles:") }
 
+// fromCorpus returns a public matrix, with b = Ax for a random x.
+func fromCorpus(name string) (system, error) {
+	folder := os.Getenv("TANDEM_CORPUS")
+	if folder == "" {
+		return system{}, errNoCorpus
+	}
+	a, err := matio.ReadMatrix[float64](filepath.Join(folder, "matrices", name+".mtx.gz"))
+	if err != nil {
+		return system{}, err
+	}
+	rhs, symmetric := make([]float64, a.Rows), a.Rows == a.Cols
+	for i := range rhs {
+		for k := a.RowStart[i]; k < a.RowStart[i+1]; k++ {
+			j := a.ColIndex[k]
+			if rhs[i] += a.Values[k] * gallery.NoiseAt(int(j), 3); symmetric {
+				at, found := slices.BinarySearch(a.ColIndex[a.RowStart[j]:a.RowStart[j+1]], int32(i))
+				symmetric = found && math.Abs(a.Values[int(a.RowStart[j])+at]-a.Values[k]) <= 1e-12*math.Abs(a.Values[k])
+			}
+		}
+	}
+	return system{gallery.Problem[float64]{Name: name, A: a, B: rhs, BlockSize: 1, Symmetric: symmetric}}, nil
+}
+
 func (b *bench) generate(name string) (system, error) {
+	if !strings.Contains(name, ":") {
+		return fromCorpus(name)
+	}
 	if !isMeshed(name) {
 		problem, err := gallery.Generate[float64](name)
 		return system{problem}, err

@@ -12,6 +12,7 @@ import (
 	"github.com/tandem-linalg/tandem/ksp"
 	"github.com/tandem-linalg/tandem/pc"
 	"github.com/tandem-linalg/tandem/pc/amg"
+	"github.com/tandem-linalg/tandem/vec"
 )
 
 // The rules of timing, which the programs in peers follow too.
@@ -122,4 +123,46 @@ func (b *bench) solveOnce(s system, config ksp.Config) (m measurement, solution 
 func (b *bench) copied() int64 {
 	totals := b.queue.Log().Totals()
 	return totals.BytesToDevice + totals.BytesToHost
+}
+
+// timeEach returns the least seconds that work takes, waiting for it each time. The first run warms up.
+func (b *bench) timeEach(work func() error) (best float64, err error) {
+	const batchSeconds, slow = 3e-3, 0.25
+	if best, err = b.timed(work); err == nil {
+		best, err = b.timed(work)
+	}
+	batch := int(min(batchSeconds/best, 1000)) + 1
+	for run := 1; run < runs && best < slow && err == nil; run++ {
+		var seconds float64
+		seconds, err = b.timed(func() (err error) {
+			for k := 0; k < batch && err == nil; k++ {
+				err = cmp.Or(work(), b.queue.Wait())
+			}
+			return err
+		})
+		best = min(best, seconds/float64(batch))
+	}
+	return best, err
+}
+
+// peakOf returns how many more bytes of the side's memory are in use at the peak of work than before it.
+func (b *bench) peakOf(work func() error) (int, error) {
+	if b.side == device.CPU {
+		return peakResident(func() (*struct{}, error) { return nil, cmp.Or(work(), b.queue.Wait()) })
+	}
+	before, _ := b.queue.Memory()
+	b.queue.PeakMemory()
+	err := cmp.Or(work(), b.queue.Wait())
+	return b.queue.PeakMemory() - before, err
+}
+
+// copyBandwidth returns the bytes that a copy of a vector far beyond the caches reads and writes in a second.
+func (b *bench) copyBandwidth() (float64, error) {
+	const n = 1 << 25
+	x := vec.NewOn[float64](b.queue, vec.SelfLayout(n), b.side)
+	y := x.Like()
+	defer device.Close(x.Array(), y.Array())
+	x.Set(vec.Const(1.0))
+	seconds, err := b.timeEach(func() error { y.Copy(x); return nil })
+	return 16 * n / seconds, err
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -48,29 +46,13 @@ func triangularTable(b *bench) error {
 			err = errors.Join(err, b.failed(s.Name, failure))
 		}
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
-}
-
-var errNoCorpus = errors.New("TANDEM_CORPUS is not set")
-
-// fromCorpus returns a public matrix, with b = Ax for a random x.
-func fromCorpus(name string) (system, error) {
-	folder := os.Getenv("TANDEM_CORPUS")
-	if folder == "" {
-		return system{}, errNoCorpus
-	}
-	return manufactured(name, filepath.Join(folder, "matrices", name+".mtx.gz"))
 }
 
 func (b *bench) lowerTriangle(name string) (s system, err error) {
 	base, byColour := strings.CutSuffix(name, coloured)
-	if strings.Contains(base, ":") {
-		s, err = b.generate(base)
-	} else {
-		s, err = fromCorpus(base)
-	}
-	if err != nil {
+	if s, err = b.generate(base); err != nil {
 		return s, err
 	}
 	a, colour := s.A, make([]int, s.A.Rows)

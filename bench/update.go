@@ -39,7 +39,7 @@ func updateTable(b *bench) error {
 		A, failure := b.chemistry(cells)
 		add(fmt.Sprint(cells, " blocks of order 22"), A, failure)
 	}
-	t.write(b.out, b.hardware)
+	b.show(&t)
 	return err
 }
 

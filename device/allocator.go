@@ -20,6 +20,7 @@ type allocator struct {
 	cached map[int][]Pointer // by size
 
 	heldBytes, cachedBytes, peakBytes int
+	recentPeak                        int
 }
 
 type block struct {
@@ -50,7 +51,7 @@ func (a *allocator) alloc(owner *storage) (p Pointer, err error) {
 	}
 	a.held[p] = block{size, weak.Make(owner)}
 	a.heldBytes += size
-	a.peakBytes = max(a.peakBytes, a.heldBytes)
+	a.peakBytes, a.recentPeak = max(a.peakBytes, a.heldBytes), max(a.recentPeak, a.heldBytes)
 	return p, nil
 }
 

@@ -68,6 +68,15 @@ func (q *Queue) Memory() (held, cached int) {
 	return q.gpu.allocator.heldBytes, q.gpu.allocator.cachedBytes
 }
 
+// PeakMemory returns the most bytes of device memory that arrays have held since it was last called.
+func (q *Queue) PeakMemory() (peak int) {
+	held, _ := q.Memory()
+	if q.gpu != nil {
+		peak, q.gpu.allocator.recentPeak = q.gpu.allocator.recentPeak, held
+	}
+	return peak
+}
+
 // hostForms reports whether the device is a shadow that runs the host's form of each operation.
 func (g *gpu) hostForms() bool { return g.shadow != nil && !g.shadow.RunsKernels() }
 

@@ -49,7 +49,7 @@ func (s *storage) reserve(side Side) error {
 		return fault.Errorf("%w: %s", ErrClosed, s.what)
 	case side == CPU:
 		if s.host == nil {
-			s.host = num.Cast[byte](make([]uint64, ceilDiv(s.size, 8)))[:s.size]
+			s.host = num.Cast[byte](sparse.MakeLarge[float64](ceilDiv(s.size, 8)))[:s.size]
 		}
 	case s.bound && s.callers != GPU:
 		return fault.Errorf("%w: %s has no device copy", ErrBound, s.what)

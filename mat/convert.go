@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/store"
 	"github.com/tandem-linalg/tandem/vec"
 )
@@ -126,6 +127,9 @@ func (A *Mat[T]) Submatrix(rows, cols []int) (*Mat[T], error) {
 		if err != nil {
 			return nil, err
 		}
+		if o, ok := A.ops.(*stored[T]); ok && o.Side() == o.Home && c.construct == nil && c.format == (store.Format{Kind: store.Compressed}) {
+			return A.rowsOf(rowList, cols, c)
+		}
 		err = A.read(func(m *store.Matrix[T]) error {
 			part, err := m.Submatrix(c.format, rowList, colList)
 			if err != nil {
@@ -139,6 +143,25 @@ func (A *Mat[T]) Submatrix(rows, cols []int) (*Mat[T], error) {
 		})
 		return B, err
 	})
+}
+
+// rowsOf is Submatrix for compressed rows, which it takes one by one and does not sort again.
+func (A *Mat[T]) rowsOf(rows *device.Array[int32], cols []int, c choice[T]) (*Mat[T], error) {
+	a, err := A.currentRows("give a submatrix")
+	if err != nil {
+		return nil, err
+	}
+	set, err := vec.NewIndexSet(A.queue, a.Cols, a.Side, cols)
+	if err != nil {
+		return nil, err
+	}
+	defer set.Close()
+	plan, part, err := selectRows(a, rows, set.Window())
+	if err != nil {
+		return nil, err
+	}
+	csr.Sum(plan, part.Values, a.Values, csr.SumSet, a.Side)
+	return fromStore(part, c), plan.CloseSources()
 }
 
 // alike has create make a matrix with A's settings, and binds it if A is bound.

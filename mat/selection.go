@@ -90,15 +90,11 @@ func (s *Selection[T]) versions() [2]uint64 {
 
 func (s *Selection[T]) analyse(a *csr.Matrix[T]) error {
 	s.dropPlan()
-	plan, err := csr.Select(a.Pattern, s.rows.Index.Slice(s.rows.Lo, s.rows.Hi), s.cols)
+	plan, part, err := selectRows(a, s.rows.Index.Slice(s.rows.Lo, s.rows.Hi), s.cols)
 	if err != nil {
 		return err
 	}
-	values := device.NewArray[T](a.Queue(), plan.Nonzeros(), csr.WhatValues)
-	if err := values.Reserve(a.Side); err != nil {
-		return cmp.Or(err, plan.Close())
-	}
-	result := fromStore(store.FromCSR(&csr.Matrix[T]{Pattern: plan.Pattern, Values: values, Side: a.Side}), choice[T]{})
+	result := fromStore(part, choice[T]{})
 	if s.result == nil {
 		s.result = result
 	} else {
@@ -108,6 +104,19 @@ func (s *Selection[T]) analyse(a *csr.Matrix[T]) error {
 	s.plan = plan
 	s.patterns = s.versions()
 	return err
+}
+
+// selectRows returns a submatrix whose values are yet to be set, and the plan that sets them.
+func selectRows[T vec.Number](a *csr.Matrix[T], rows *device.Array[int32], cols csr.Window) (*csr.Plan, *store.Matrix[T], error) {
+	plan, err := csr.Select(a.Pattern, rows, cols)
+	if err != nil {
+		return nil, nil, err
+	}
+	values := device.NewArray[T](a.Queue(), plan.Nonzeros(), csr.WhatValues)
+	if err := values.Reserve(a.Side); err != nil {
+		return nil, nil, cmp.Or(err, plan.Close())
+	}
+	return plan, store.FromCSR(&csr.Matrix[T]{Pattern: plan.Pattern, Values: values, Side: a.Side}), nil
 }
 
 func (s *Selection[T]) dropPlan() {

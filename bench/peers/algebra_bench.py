@@ -1,18 +1,21 @@
 #!/usr/bin/env python3
-"""Time a peer's assembly and matrix products, and print a line of JSON for each job: seconds, by step.
+"""Time a peer's operations on vectors, matrices and files, and print a line of JSON for each job: seconds, by step.
 
-    algebra_bench.py SciPy|PETSc|CuPy '[{"Task": "assemble|galerkin|block", "A": FILE, ...}, ...]'
+    algebra_bench.py SciPy|PETSc|CuPy '[{"Task": "assemble|galerkin|block|operations|files", "A": FILE, ...}, ...]'
 
 Matrices are in PETSc's binary format. Triplets are all rows, then all columns, in native int32.
 PETSc may run under mpiexec. A job that the peer cannot do gives an empty object.
 """
 import ctypes as c
+import gzip
 import json
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import scipy.io
+import scipy.linalg.blas
 import scipy.sparse
 
 from problems import read
@@ -62,6 +65,66 @@ class SciPy:
     def block_seconds(self, a, x) -> float:
         return self.best(lambda: a @ x)
 
+    def each(self, work) -> float:
+        """The least seconds for work, waiting for it each time."""
+        def waited():
+            work()
+            self.wait()
+
+        waited()
+        start = time.perf_counter()
+        waited()
+        once = time.perf_counter() - start
+        batch = self.batch(once)
+        return self.best(waited, batch) if batch else once
+
+    def batch(self, seconds: float) -> int:
+        return 0 if seconds > 0.1 else 1 + int(min(3e-3 / seconds, 1000))
+
+    def axpy(self, x):
+        call = scipy.linalg.blas.get_blas_funcs("axpy", (x,))
+        return lambda a, y: call(x, y, a=a)
+
+    def operations(self, job: dict) -> dict:
+        xp, a = self.arrays, self.matrix(job["A"], job["Scalar"])
+        n, b = a.shape[0], a.copy()
+        x, y, z = (xp.asarray((np.random.default_rng(seed).random(n) + 0.5).astype(a.dtype)) for seed in range(3))
+        axpy, d, identity = self.axpy(x), self.sparse.diags(x).tocsr(), self.sparse.identity(n, a.dtype, "csr")
+        work = {
+            "set": lambda: z.fill(0.5), "copy": lambda: xp.copyto(z, x), "scale": lambda: xp.multiply(z, -1, z),
+            "axpy": lambda: axpy(0.5, z), "waxpy": lambda: xp.add(xp.multiply(x, 0.5, z), y, z),
+            "multiply": lambda: xp.multiply(x, y, z), "divide": lambda: xp.divide(x, y, z), "reciprocal": lambda: xp.reciprocal(x, z),
+            "conj": lambda: xp.conjugate(x, z), "abs": lambda: xp.abs(x, z), "sqrt": lambda: xp.sqrt(z, z),
+            "dot": lambda: xp.vdot(x, y).item(), "sum": lambda: x.sum().item(), "norm 1": lambda: xp.linalg.norm(x, 1).item(),
+            "norm 2": lambda: xp.linalg.norm(x).item(), "norm inf": lambda: xp.linalg.norm(x, np.inf).item(),
+            "two axpy and a dot": lambda: (axpy(0.5, z), axpy(1e-6, y), xp.vdot(z, y).item()),
+            "product": lambda: a @ x, "transposed product": lambda: a.T @ x, "diagonal": a.diagonal,
+            "matrix norm 1": lambda: abs(a).sum(0).max().item(), "matrix norm inf": lambda: abs(a).sum(1).max().item(),
+            "frobenius": lambda: xp.linalg.norm(a.data).item(), "is symmetric": lambda: (a != a.T.tocsr()).nnz,
+            "matrix scale": lambda: xp.multiply(b.data, -1, b.data), "shift": lambda: b + identity, "diagonal scale": lambda: d @ b @ d,
+            "matrix axpy": lambda: b + 0.5 * a, "duplicate": a.copy, "transpose": lambda: a.T.tocsr(), "to csc": a.tocsc,
+            "submatrix": lambda: a[: n // 2, : n // 2], "square": lambda: a @ a,
+        }
+        times = {}
+        for name, run in work.items():
+            try:
+                times[name] = self.each(run)
+            except (MemoryError, NotImplementedError, RuntimeError, TypeError, ValueError) as error:
+                print(name, error, file=sys.stderr)
+        return times
+
+    def files(self, job: dict) -> dict:
+        path = job["A"]
+        if path.endswith(".petsc"):
+            return {}
+        a = scipy.io.mmread(path).tocsr()
+
+        def write():
+            with gzip.open(path, "wb", 1) if path.endswith(".gz") else open(path, "wb") as file:
+                scipy.io.mmwrite(file, a, symmetry="general")
+
+        return {"read": self.each(lambda: scipy.io.mmread(path).tocsr()), "write": self.each(write)}
+
 
 class CuPy(SciPy):
     FLOAT64, INDEX32, BY_COLUMNS, BY_ROWS, CSR_ALGORITHMS = 1, 2, 1, 2, (4, 6, 12)
@@ -74,6 +137,11 @@ class CuPy(SciPy):
 
     def wait(self) -> None:
         self.arrays.cuda.Device().synchronize()
+
+    def axpy(self, x):
+        from cupy import cublas
+
+        return lambda a, y: cublas.axpy(a, x, y)
 
     def galerkin(self, job: dict) -> dict:
         try:
@@ -124,6 +192,34 @@ class PETSc(SciPy):
     def matrix(self, path: str, scalar: str = "float64"):
         viewer = self.petsc.Viewer().createBinary(path)
         return self.petsc.Mat().load(viewer)
+
+    def batch(self, seconds: float) -> int:
+        """By one clock, so that all ranks agree."""
+        v = self.petsc.Vec().createMPI((1, None))
+        v.setArray([seconds])
+        return super().batch(v.max()[1])
+
+    def operations(self, job: dict) -> dict:
+        if job["Scalar"] != "float64":
+            return {}
+        a, norm = self.matrix(job["A"]), self.petsc.NormType
+        b, (x, y), z = a.copy(), a.createVecs(), a.createVecLeft()
+        x.setRandom(), y.setRandom()
+        ones = z.duplicate()
+        ones.set(1)
+        same = self.petsc.Mat.Structure.SAME_NONZERO_PATTERN
+        work = {  # it remembers norms, so those of vectors are left to NumPy
+            "copy": lambda: x.copy(z), "scale": lambda: z.scale(-1), "axpy": lambda: z.axpy(0.5, x), "waxpy": lambda: z.waxpy(0.5, x, y),
+            "multiply": lambda: z.pointwiseMult(x, y), "divide": lambda: z.pointwiseDivide(x, y), "dot": lambda: x.dot(y), "sum": x.sum,
+            "two axpy and a dot": lambda: (z.axpy(0.5, x), y.axpy(1e-6, x), z.dot(y)),
+            "product": lambda: a.mult(x, z), "transposed product": lambda: a.multTranspose(x, z), "diagonal": lambda: a.getDiagonal(z),
+            "matrix norm 1": lambda: a.norm(norm.NORM_1), "matrix norm inf": lambda: a.norm(norm.NORM_INFINITY),
+            "frobenius": lambda: a.norm(norm.NORM_FROBENIUS), "matrix scale": lambda: b.scale(-1), "shift": lambda: b.shift(1),
+            "diagonal scale": lambda: b.diagonalScale(ones, ones), "matrix axpy": lambda: b.axpy(0.5, a, same),
+            "duplicate": lambda: a.copy().destroy(), "transpose": lambda: a.transpose(self.petsc.Mat()).destroy(),
+            "square": lambda: a.matMult(a).destroy(),
+        }
+        return {name: self.each(run) for name, run in work.items()}
 
     def galerkin(self, job: dict) -> dict:
         a, p = self.matrix(job["A"]), self.matrix(job["P"])

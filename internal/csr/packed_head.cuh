@@ -79,20 +79,16 @@ struct Head {
     int next = s.first;
     for (int step = 0; step < (FEW_STEPS > 0 ? 1 : s.steps()); step += BATCH) {
       T a[BATCH];
-      V early[BATCH];  // there are registers for one vector's, and its loads are then not held up by the others
       u32 column[BATCH];
       bool mine[BATCH];
-      const auto gather = [&](int j) { return mine[j] ? x[column[j]] : V(0); };
-      constexpr bool ONE = sizeof(V) == sizeof(T);
       UNROLL for (int j = 0; j < BATCH; j++) {
         const u32 mask = __shfl_sync(ALL_LANES, l.mask_or_length, step + j);
         const int at = place(next, mask);
         column[j] = i + __shfl_sync(ALL_LANES, l.distance, step + j), mine[j] = mask >> lane() & 1;
         a[j] = mine[j] ? streaming(values() + at) : T(0);
-        if (ONE) early[j] = gather(j);
       }
       if (FEW_STEPS == 0 && (step + BATCH) % WARP == 0) l = lead_of(s, step + BATCH);
-      add_products(sum, a, [&](int j) { return ONE ? early[j] : gather(j); });
+      add_products(sum, a, [&](int j) { return mine[j] ? x[column[j]] : V(0); });
     }
     return sum;
   }

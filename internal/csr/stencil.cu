@@ -14,13 +14,16 @@ KERNEL find_diagonals(int rows, int most, const int* start, const int* __restric
     for (int k = start[i], end = start[i + 1]; k < end; k++) {
       const int key = u32(index[k] - i + rows);
       u32 slot = u32(key) * 0x9e3779b1u >> 24;
-      for (int tries = 0; ((volatile int*)seen)[slot] != key; slot = (slot + 1) % SLOTS) {
-        if (++tries > SLOTS) return;
-        if (((volatile int*)seen)[slot] != 0) continue;
-        if (*count > most) return;
-        int found = ((volatile int*)table)[slot];
-        if (found == 0 && (found = atomicCAS(table + slot, 0, key)) == 0) found = key, atomicAdd(table + SLOTS, 1);
-        if ((((volatile int*)seen)[slot] = found) == key) break;
+      for (int tries = 0;; slot = (slot + 1) % SLOTS) {
+        int found = ((volatile int*)seen)[slot];
+        if (found == 0) {
+          if (*count > most) return;
+          found = ((volatile int*)table)[slot];
+          if (found == 0 && (found = atomicCAS(table + slot, 0, key)) == 0) found = key, atomicAdd(table + SLOTS, 1);
+          ((volatile int*)seen)[slot] = found;
+        }
+        if (found == key) break;
+        if (++tries == SLOTS) return;
       }
     }
   }
@@ -31,12 +34,16 @@ KERNEL fill_diagonals(int rows, int stride, int side, const int* __restrict__ di
                       int* mirroring) {
   if (thread_index() == 0) *mirroring = EXACT;
   FOR_EACH(i, rows) {
-    int next = start[i];
-    const int end = start[i + 1];
+    const int first = start[i], length = start[i + 1] - first, count = 2 * side + 1;
+    for (int k = 0; k < count && length < count; k++) diagonals[i64(k) * stride + i] = T(0);
+    const auto offset = [&](int k) {
+      return k < side ? -distances[side - 1 - k] : k > side ? distances[k - side - 1] : 0;
+    };
+    int k = 0;
 #pragma unroll 4
-    for (int k = 0; k <= 2 * side; k++) {
-      const i64 column = k < side ? i - distances[side - 1 - k] : k > side ? i + distances[k - side - 1] : i;
-      diagonals[i64(k) * stride + i] = next < end && index[next] == column ? values[next++] : T(0);
+    for (int e = first; e < first + length; e++, k++) {
+      while (length < count && offset(k) < index[e] - i) k++;
+      diagonals[i64(k) * stride + i] = values[e];
     }
   }
 }

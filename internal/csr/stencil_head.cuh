@@ -1,18 +1,11 @@
 // SIDE, defined before this, is the number of diagonals on each side of the main one.
 
-#ifndef MLOAD
-#define MLOAD(p) (*(p))
-#endif
-#ifndef SBATCH
-#define SBATCH 9
-#endif
-
 template <class T, class X>
 struct Head {
   typedef Gathered<X> V;
 
   // Diagonals whose loads are in flight together.
-  static constexpr int COUNT = 2 * SIDE + 1, MOST = sizeof(T) > 8 ? 4 : SBATCH, BATCH = COUNT < MOST ? COUNT : MOST;
+  static constexpr int COUNT = 2 * SIDE + 1, MOST = sizeof(T) > 8 ? 4 : 9, BATCH = COUNT < MOST ? COUNT : MOST;
 
   const u64* w;
   X x;
@@ -66,8 +59,8 @@ struct Head {
   T entry(int k, u32 i, u32 j) const {
     const T* own = diagonals() + k * stride() + i;
     if (HOW == NOT_MIRRORED || k == SIDE) return streaming(own);
-    if (k > SIDE) return MLOAD(own);
-    const T twin = conj(MLOAD(diagonals() + (2 * SIDE - k) * stride() + j));
+    if (k > SIDE) return *own;
+    const T twin = conj(diagonals()[(2 * SIDE - k) * stride() + j]);
     return HOW == EXACT ? twin : stepped(twin, streaming(steps() + k * stride() + i));
   }
 };

@@ -87,13 +87,13 @@ func (k *typedKernel[T]) run(lo, hi int, sums, scratch []complex128) {
 	case Divide:
 		simd.Div(dst, k.x[lo:hi], k.y[lo:hi])
 	case Reciprocal:
-		k.reciprocal(dst, k.x[lo:hi])
+		k.reciprocal(dst, k.x[lo:hi], num.Cast[T](scratch)[:len(dst)])
 	case Conjugate:
-		k.transform(Conj, dst, k.x[lo:hi])
+		simd.Conj(dst, k.x[lo:hi])
 	case Modulus:
-		k.transform(Abs, dst, k.x[lo:hi])
+		simd.Abs(dst, k.x[lo:hi])
 	case SquareRoot:
-		k.transform(Sqrt, dst, k.x[lo:hi])
+		simd.Sqrt(dst, k.x[lo:hi])
 	case Maximum:
 		choose(1, dst, k.x[lo:hi], k.y[lo:hi])
 	case Minimum:
@@ -145,19 +145,16 @@ func convertParts[To, From float32 | float64](dst []To, scale float64, x []From)
 	}
 }
 
-func (k *typedKernel[T]) reciprocal(dst, x []T) {
-	for i, value := range x {
-		if dst[i] = 1 / value; !num.IsFinite(dst[i]) && num.IsFinite(value) && k.op.A != nil {
-			dst[i] = k.a
+func (k *typedKernel[T]) reciprocal(dst, x, quotients []T) {
+	simd.Fill(quotients, 1)
+	if simd.Div(quotients, quotients, x); k.op.A != nil && !num.IsFinite(simd.Sum(quotients)) {
+		for i, value := range x {
+			if !num.IsFinite(quotients[i]) && num.IsFinite(value) {
+				quotients[i] = k.a
+			}
 		}
 	}
-}
-
-func (k *typedKernel[T]) transform(operator Operator, dst, x []T) {
-	v := evaluator{isComplex: k.op.Kind.IsComplex()}
-	for i, value := range x {
-		dst[i] = num.Narrow[T](v.apply(operator, num.Widen(value), 0))
-	}
+	copy(dst, quotients)
 }
 
 // choose takes the operand whose real part, times sign, is larger or NaN.

@@ -27,6 +27,16 @@ func mulAVX2(kind int, bytes int, dst *byte, x *byte, y *byte)
 //go:noescape
 func divAVX2(kind int, bytes int, dst *byte, x *byte, y *byte)
 
+// maskAVX2 sets each 16 bytes of dst to x & keep ^ flip.
+//
+//go:noescape
+func maskAVX2(bytes int, dst *byte, x *byte, keep *[2]uint64, flip *[2]uint64)
+
+// sqrtAVX2 takes square roots, for a real kind.
+//
+//go:noescape
+func sqrtAVX2(kind int, bytes int, dst *byte, x *byte)
+
 // multiAXPYAVX2 adds a[j]·xs[j] to dst for each j < count.
 //
 //go:noescape

@@ -964,6 +964,136 @@ kind1_rest_end:
 	VZEROUPPER
 	RET
 
+// func maskAVX2(bytes int, dst *byte, x *byte, keep *[2]uint64, flip *[2]uint64)
+// Requires: AVX
+TEXT ·maskAVX2(SB), NOSPLIT, $0-40
+	MOVQ           x+16(FP), AX
+	MOVQ           keep+24(FP), CX
+	VBROADCASTF128 (CX), Y0
+	MOVQ           flip+32(FP), CX
+	VBROADCASTF128 (CX), Y1
+	MOVQ           dst+8(FP), CX
+	MOVQ           bytes+0(FP), DX
+	XORQ           SI, SI
+	LEAQ           -96(DX), BX
+	CMPQ           SI, BX
+	JGE            unrolled_end
+
+unrolled:
+	VANDPS  (AX)(SI*1), Y0, Y2
+	VXORPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*1)
+	VANDPS  32(AX)(SI*1), Y0, Y2
+	VXORPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(CX)(SI*1)
+	VANDPS  64(AX)(SI*1), Y0, Y2
+	VXORPS  Y1, Y2, Y2
+	VMOVUPS Y2, 64(CX)(SI*1)
+	VANDPS  96(AX)(SI*1), Y0, Y2
+	VXORPS  Y1, Y2, Y2
+	VMOVUPS Y2, 96(CX)(SI*1)
+	ADDQ    $+128, SI
+	CMPQ    SI, BX
+	JLT     unrolled
+
+unrolled_end:
+	CMPQ SI, DX
+	JGE  rest_end
+
+rest:
+	VANDPS  (AX)(SI*1), Y0, Y2
+	VXORPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*1)
+	ADDQ    $+32, SI
+	CMPQ    SI, DX
+	JLT     rest
+
+rest_end:
+	VZEROUPPER
+	RET
+
+// func sqrtAVX2(kind int, bytes int, dst *byte, x *byte)
+// Requires: AVX
+TEXT ·sqrtAVX2(SB), NOSPLIT, $0-32
+	MOVQ kind+0(FP), AX
+	CMPQ AX, $0x01
+	JEQ  kind1_
+
+	// float32
+	MOVQ x+24(FP), AX
+	MOVQ dst+16(FP), CX
+	MOVQ bytes+8(FP), DX
+	XORQ SI, SI
+	LEAQ -96(DX), BX
+	CMPQ SI, BX
+	JGE  kind0_unrolled_end
+
+kind0_unrolled:
+	VSQRTPS (AX)(SI*1), Y0
+	VMOVUPS Y0, (CX)(SI*1)
+	VSQRTPS 32(AX)(SI*1), Y0
+	VMOVUPS Y0, 32(CX)(SI*1)
+	VSQRTPS 64(AX)(SI*1), Y0
+	VMOVUPS Y0, 64(CX)(SI*1)
+	VSQRTPS 96(AX)(SI*1), Y0
+	VMOVUPS Y0, 96(CX)(SI*1)
+	ADDQ    $+128, SI
+	CMPQ    SI, BX
+	JLT     kind0_unrolled
+
+kind0_unrolled_end:
+	CMPQ SI, DX
+	JGE  kind0_rest_end
+
+kind0_rest:
+	VSQRTPS (AX)(SI*1), Y0
+	VMOVUPS Y0, (CX)(SI*1)
+	ADDQ    $+32, SI
+	CMPQ    SI, DX
+	JLT     kind0_rest
+
+kind0_rest_end:
+	VZEROUPPER
+	RET
+
+kind1_:
+	// float64
+	MOVQ x+24(FP), AX
+	MOVQ dst+16(FP), CX
+	MOVQ bytes+8(FP), DX
+	XORQ SI, SI
+	LEAQ -96(DX), BX
+	CMPQ SI, BX
+	JGE  kind1_unrolled_end
+
+kind1_unrolled:
+	VSQRTPD (AX)(SI*1), Y0
+	VMOVUPS Y0, (CX)(SI*1)
+	VSQRTPD 32(AX)(SI*1), Y0
+	VMOVUPS Y0, 32(CX)(SI*1)
+	VSQRTPD 64(AX)(SI*1), Y0
+	VMOVUPS Y0, 64(CX)(SI*1)
+	VSQRTPD 96(AX)(SI*1), Y0
+	VMOVUPS Y0, 96(CX)(SI*1)
+	ADDQ    $+128, SI
+	CMPQ    SI, BX
+	JLT     kind1_unrolled
+
+kind1_unrolled_end:
+	CMPQ SI, DX
+	JGE  kind1_rest_end
+
+kind1_rest:
+	VSQRTPD (AX)(SI*1), Y0
+	VMOVUPS Y0, (CX)(SI*1)
+	ADDQ    $+32, SI
+	CMPQ    SI, DX
+	JLT     kind1_rest
+
+kind1_rest_end:
+	VZEROUPPER
+	RET
+
 // func multiAXPYAVX2(kind int, bytes int, count int, dst *byte, a *byte, xs *[4]*byte)
 // Requires: AVX, FMA3, MMX+
 TEXT ·multiAXPYAVX2(SB), NOSPLIT, $0-48

@@ -11,6 +11,8 @@ func scaleAVX2(_, _ int, _, _, _ *byte)                                         
 func combineAVX2(_, _ int, _, _, _, _, _ *byte)                                   { panic(noAssembly) }
 func mulAVX2(_, _ int, _, _, _ *byte)                                             { panic(noAssembly) }
 func divAVX2(_, _ int, _, _, _ *byte)                                             { panic(noAssembly) }
+func maskAVX2(_ int, _, _ *byte, _, _ *[2]uint64)                                 { panic(noAssembly) }
+func sqrtAVX2(_, _ int, _, _ *byte)                                               { panic(noAssembly) }
 func multiAXPYAVX2(_, _, _ int, _, _ *byte, _ *[4]*byte)                          { panic(noAssembly) }
 func multiDotAVX2(_, _, _ int, _ *[4][4]float64, _ *[4]*byte, _ *byte)            { panic(noAssembly) }
 func reduceAVX2(_, _, _ int, _ *[2]float64, _ *byte)                              { panic(noAssembly) }

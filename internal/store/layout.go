@@ -70,6 +70,11 @@ func (l *layout[T]) line(n int) line {
 	return line{lo: int(l.start[n]), hi: int(l.start[n+1])}
 }
 
+// eachRange shares out the lines among the workers.
+func (l *layout[T]) eachRange(f func(lo, hi int)) {
+	l.host.Ranges(l.lines, max(1, entriesPerTask*l.lines/max(1, len(l.values))), f)
+}
+
 // each calls visit with the position, row and column of every entry, on all workers.
 func (l *layout[T]) each(visit func(k, i, j int)) {
 	if l.Part != Whole {
@@ -80,7 +85,7 @@ func (l *layout[T]) each(visit func(k, i, j int)) {
 			}
 		}
 	}
-	l.host.Ranges(l.lines, max(1, entriesPerTask*l.lines/max(1, len(l.values))), func(lo, hi int) {
+	l.eachRange(func(lo, hi int) {
 		format, block := l.Format, l.block()
 		for n := lo; n < hi; n++ {
 			if format.Kind == Dense {

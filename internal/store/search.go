@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tandem-linalg/tandem/device"
@@ -94,10 +95,30 @@ func (m *Matrix[T]) Diagonal(d *device.Array[T]) error {
 		host: func(h device.Host) {
 			l, out := source.on(h), d.On(h)
 			h.Ranges(len(out), entriesPerTask/8, func(lo, hi int) {
+				if l.Kind == Compressed && !l.Conjugate {
+					compressedDiagonal(out[lo:hi], lo, l.start, l.index, l.values)
+					return
+				}
 				for i := lo; i < hi; i++ {
 					out[i] = l.at(i, i)
 				}
 			})
 		},
 	})
+}
+
+// compressedDiagonal looks first where the line before had its diagonal entry.
+func compressedDiagonal[T num.Number](d []T, first int, start, index []int32, values []T) {
+	at := 0
+	for r := range d {
+		i := int32(first + r)
+		places := index[start[i]:start[i+1]]
+		found := at < len(places) && places[at] == i
+		if !found {
+			at, found = slices.BinarySearch(places, i)
+		}
+		if d[r] = 0; found {
+			d[r] = values[int(start[i])+at]
+		}
+	}
 }

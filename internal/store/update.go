@@ -63,6 +63,10 @@ func (m *Matrix[T]) update(event string, u Update[T]) error {
 				l.scaleShift(u.Scale, u.Shift)
 				return
 			}
+			if m.plain() && m.Kind == Compressed && u == (Update[T]{Scale: 1, Left: u.Left, Right: u.Right}) {
+				l.eachRange(func(lo, hi int) { scaleRows(l.start[lo:hi+1], l.index, l.values, lo, left, right) })
+				return
+			}
 			l.each(func(k, i, j int) {
 				var v T
 				if u.Scale != 0 {
@@ -84,6 +88,23 @@ func (m *Matrix[T]) update(event string, u Update[T]) error {
 			})
 		},
 	})
+}
+
+// scaleRows multiplies compressed rows, from first on, by diagonals that may be nil.
+func scaleRows[T num.Number](start, index []int32, values []T, first int, left, right []T) {
+	for r := range len(start) - 1 {
+		row := values[start[r]:start[r+1]]
+		for k, j := range index[start[r]:start[r+1]] {
+			v := row[k]
+			if left != nil {
+				v *= left[first+r]
+			}
+			if right != nil {
+				v *= right[j]
+			}
+			row[k] = v
+		}
+	}
 }
 
 // scaleShift is an update at the speed of memory, for a matrix whose values are all entries and

@@ -22,6 +22,8 @@ func main() {
 	combine()
 	multiply()
 	divide()
+	maskBits()
+	squareRoot()
 	multiAXPY()
 	multiDot()
 	reduce()

@@ -114,6 +114,30 @@ func divide() {
 	})
 }
 
+func maskBits() {
+	declare("maskAVX2", "func(bytes int, dst, x *byte, keep, flip *[2]uint64)", "sets each 16 bytes of dst to x & keep ^ flip.")
+	widest, x := lanes.Kinds()[3], lanes.Arg("x")
+	keep, flip := widest.Broadcast(lanes.At(lanes.Arg("keep"), 0)), widest.Broadcast(lanes.At(lanes.Arg("flip"), 0))
+	assign("", func(at place) reg.VecVirtual {
+		v := build.YMM()
+		build.VANDPS(at(x), keep, v)
+		build.VXORPS(flip, v, v)
+		return v
+	})
+}
+
+func squareRoot() {
+	declare("sqrtAVX2", "func(kind, bytes int, dst, x *byte)", "takes square roots, for a real kind.")
+	lanes.ForKinds(lanes.Kinds()[:2], func(prefix string, k lanes.Kind) {
+		x := lanes.Arg("x")
+		assign(prefix, func(at place) reg.VecVirtual {
+			v := build.YMM()
+			lanes.Pick(k, build.VSQRTPS, build.VSQRTPD)(at(x), v)
+			return v
+		})
+	})
+}
+
 func multiAXPY() {
 	declare("multiAXPYAVX2", "func(kind, bytes, count int, dst, a *byte, xs *[4]*byte)", "adds a[j]·xs[j] to dst for each j < count.")
 	lanes.ForKinds(lanes.Kinds(), func(prefix string, k lanes.Kind) {
