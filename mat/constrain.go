@@ -2,7 +2,6 @@ package mat
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/fault"
@@ -99,8 +98,14 @@ func indexList(q *device.Queue, what string, indices []int, n int, mayRepeat boo
 		}
 		list[k] = int32(i)
 	}
-	if !mayRepeat && len(slices.Compact(slices.Sorted(slices.Values(list)))) != len(list) {
-		return nil, fault.Errorf("%w: a %s is listed twice", ErrInvalid, what)
+	if !mayRepeat {
+		seen := make([]bool, n)
+		for _, i := range list {
+			if seen[i] {
+				return nil, fault.Errorf("%w: a %s is listed twice", ErrInvalid, what)
+			}
+			seen[i] = true
+		}
 	}
 	return device.Adopt(q, list, "index list"), nil
 }

@@ -27,7 +27,7 @@ func (A *Mat[T]) As(config Config) (B *Mat[T], err error) {
 }
 
 func (A *Mat[T]) localAs(config Config) (B *Mat[T], err error) {
-	c, err := choose[T](A.queue, config, A.Nonzeros())
+	c, err := choose[T](A.queue, config, repaysGPU(A.rows.Local(), A.Nonzeros()))
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (A *Mat[T]) Submatrix(rows, cols []int) (*Mat[T], error) {
 		if size := A.BlockSize(); A.BatchLen() == 0 && (len(rows)%size != 0 || len(cols)%size != 0) {
 			config.BlockSize = 0
 		}
-		c, err := choose[T](A.queue, config, 0)
+		c, err := choose[T](A.queue, config, false)
 		if err != nil {
 			return nil, err
 		}

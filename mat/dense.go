@@ -192,11 +192,11 @@ func mustStayDense[T vec.Number](q *device.Queue, config Config) error {
 func constructDense[T vec.Number](a full.Matrix[T], config Config) (*Mat[T], error) {
 	q := a.Values.Queue()
 	if cmp.Or(config.Type, TypeAuto) == TypeAuto {
-		if config.Type = TypeDense; autoType(q, a.Rows*a.Cols) != TypeCSR {
+		if config.Type = TypeDense; autoType(q, a.Rows*a.Cols >= manyEntries) != TypeCSR {
 			config.Type = TypeDenseCUDA
 		}
 	}
-	c, err := choose[T](q, config, a.Rows*a.Cols)
+	c, err := choose[T](q, config, false)
 	if a.Side = cmp.Or(c.side, device.CPU); err == nil {
 		err = a.Values.Reserve(a.Side)
 	}

@@ -114,7 +114,7 @@ func chooseTogether[T vec.Number](q *device.Queue, rows vec.Layout, config Confi
 	if entry, _ := types[T](q).Find(cmp.Or(config.Type, TypeAuto)); entry.Name == TypeAuto {
 		group := rows.Comm().Group()
 		err := group.Sum(&entries)
-		onHost, anyErr := group.Any(autoType(q, entries/group.Size()) == TypeCSR)
+		onHost, anyErr := group.Any(autoType(q, entries/group.Size() >= manyEntries) == TypeCSR)
 		if err = cmp.Or(err, anyErr); err != nil {
 			return choice[T]{}, err
 		}
@@ -122,7 +122,7 @@ func chooseTogether[T vec.Number](q *device.Queue, rows vec.Layout, config Confi
 			config.Type = TypeCSR
 		}
 	}
-	return choose[T](q, config, entries)
+	return choose[T](q, config, false)
 }
 
 func (b *blocks[T]) fill(q *device.Queue, p spread.Part[T], config Config) (err error) {

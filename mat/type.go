@@ -28,9 +28,11 @@ const (
 	TypeShell        = "shell"
 )
 
-// autoNonzeros is the size from which [TypeAuto] takes the GPU. Below it, an iteration on the
-// host takes no longer than the GPU's launches.
-const autoNonzeros = 200_000
+// manyEntries is the size from which [TypeAuto] takes the GPU for a dense matrix, or for a process's share of a sparse one.
+const manyEntries = 200_000
+
+// repaysGPU reports whether an iteration on the host would take longer than the GPU's launches; see `bench sides`.
+func repaysGPU(rows, entries int) bool { return entries+40*rows >= 100_000 }
 
 // A Constructor makes the ops table of a type. It owns a's arrays, whose rows are sorted and
 // free of duplicates.
@@ -139,10 +141,10 @@ type choice[T vec.Number] struct {
 
 // choose returns the type that config selects for a matrix with that many entries, and opens the
 // GPU if that needs one.
-func choose[T vec.Number](q *device.Queue, config Config, entries int) (c choice[T], err error) {
+func choose[T vec.Number](q *device.Queue, config Config, large bool) (c choice[T], err error) {
 	entry, err := types[T](q).Find(cmp.Or(config.Type, TypeAuto))
 	if entry.Name == TypeAuto {
-		entry, err = types[T](q).Find(autoType(q, entries))
+		entry, err = types[T](q).Find(autoType(q, large))
 	}
 	switch {
 	case err != nil:
@@ -170,8 +172,8 @@ func choose[T vec.Number](q *device.Queue, config Config, entries int) (c choice
 	return c, err
 }
 
-func autoType(q *device.Queue, entries int) string {
-	if entries >= autoNonzeros {
+func autoType(q *device.Queue, large bool) string {
+	if large {
 		err := q.OpenGPU()
 		if err == nil {
 			return TypeCSRCuSPARSE

@@ -34,16 +34,20 @@ KERNEL fill_diagonals(int rows, int stride, int side, const int* __restrict__ di
                       int* mirroring) {
   if (thread_index() == 0) *mirroring = EXACT;
   FOR_EACH(i, rows) {
-    const int first = start[i], length = start[i + 1] - first, count = 2 * side + 1;
-    for (int k = 0; k < count && length < count; k++) diagonals[i64(k) * stride + i] = T(0);
-    const auto offset = [&](int k) {
-      return k < side ? -distances[side - 1 - k] : k > side ? distances[k - side - 1] : 0;
-    };
-    int k = 0;
+    int next = start[i];
+    const int end = start[i + 1];
+    if (end - next > 2 * side) {  // a full row, whose loads need not wait for each other
 #pragma unroll 4
-    for (int e = first; e < first + length; e++, k++) {
-      while (length < count && offset(k) < index[e] - i) k++;
-      diagonals[i64(k) * stride + i] = values[e];
+      for (int k = 0; k <= 2 * side; k++) diagonals[i64(k) * stride + i] = values[next + k];
+      continue;
+    }
+    // The lanes keep in step, so that their stores are side by side.
+    int upcoming = next < end ? index[next] : -1;
+    for (int k = 0; k <= 2 * side; k++) {
+      const i64 column = k < side ? i - distances[side - 1 - k] : k > side ? i + distances[k - side - 1] : i;
+      const bool stored = next < end && upcoming == column;
+      diagonals[i64(k) * stride + i] = stored ? values[next] : T(0);
+      if (stored && ++next < end) upcoming = index[next];
     }
   }
 }

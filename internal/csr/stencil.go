@@ -27,6 +27,9 @@ const (
 	// The most values that a stencil may store for each entry, if it is mirrored and if not.
 	mirroredFill, plainFill = 1.4, 1.1
 
+	// Three distances share a word, so that a kernel's argument has room for eight right-hand sides.
+	distanceBits = 21
+
 	exactMirror, notMirrored = 0, 2 // of Mirroring
 )
 
@@ -53,7 +56,7 @@ func packStencil[T num.Number](a *Matrix[T], byRows fuse.Product) (*stencil[T], 
 	stride := (ceilDiv(a.Rows, warp) | 1) * warp
 	stored := (2*side + 1) * stride
 	fill := float64(stored) / float64(a.Nonzeros())
-	if side == 0 || fill > mirroredFill || stored > math.MaxInt32 {
+	if side == 0 || fill > mirroredFill || stored > math.MaxInt32 || distances[side-1] >= 1<<distanceBits {
 		return nil, err
 	}
 	s := &stencil[T]{
@@ -73,8 +76,12 @@ func packStencil[T num.Number](a *Matrix[T], byRows fuse.Product) (*stencil[T], 
 	p := &s.product
 	p.Arrays = append([]fuse.Span{s.diagonals.Span(), s.steps.Span(), s.mirroring.Span()}, byRows.Arrays...)
 	p.Words, p.Shares = []uint64{uint64(a.Rows), uint64(stride)}, true
-	for pair := range slices.Chunk(distances, 2) {
-		p.Words = append(p.Words, uint64(pair[0])|uint64(pair[len(pair)-1])<<32)
+	for three := range slices.Chunk(distances, 3) {
+		var word uint64
+		for k, distance := range three {
+			word |= uint64(distance) << (distanceBits * k)
+		}
+		p.Words = append(p.Words, word)
 	}
 	p.Head = fmt.Sprintf("%sconstexpr int SIDE = %d;\n%s", stencilFormat, side, stencilHead)
 	size := num.KindOf[T]().Size()

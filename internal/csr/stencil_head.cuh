@@ -19,7 +19,7 @@ struct Head {
   const T* values() const { return at<T>(w[5]); }
   u32 rows() const { return w[6]; }
   u64 stride() const { return w[7]; }
-  u32 distance(int k) const { return w[8 + k / 2] >> 32 * (k % 2); }
+  u32 distance(int k) const { return w[8 + k / 3] >> 21 * (k % 3) & 0x1fffff; }
   // clang-format on
 
   Head(const u64* w, X x, Sweep) : w(w), x(x) {}

@@ -56,9 +56,9 @@ func FindLauncher() *Launcher {
 // system's loader, since a launcher works only with the library of its own installation.
 func open(names []string, suits func(*library) bool) (*library, error) {
 	var paths []string
-	if launcher, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", os.Getppid())); err == nil {
+	for _, program := range ancestors() {
 		for _, name := range names {
-			if path := filepath.Join(filepath.Dir(launcher), "..", "lib", name); exists(path) {
+			if path := filepath.Join(filepath.Dir(program), "..", "lib", name); exists(path) {
 				paths = append(paths, path)
 			}
 		}
@@ -77,6 +77,21 @@ func open(names []string, suits func(*library) bool) (*library, error) {
 	}
 	return nil, fault.Errorf("%w: tried %s (%w); set %s to the library's file", ErrUnusable, strings.Join(paths, ", "),
 		cmp.Or(failure, errors.New("none is in use")), LibraryVariable)
+}
+
+// ancestors returns the nearest programs that have started this one, since a script may stand between it and the launcher.
+func ancestors() (programs []string) {
+	const most = 3
+	for pid := os.Getppid(); pid > 1 && len(programs) < most; {
+		program, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+		status, statusErr := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		_, parent, _ := strings.Cut(string(status), "PPid:")
+		if _, scanErr := fmt.Sscan(parent, &pid); cmp.Or(err, statusErr, scanErr) != nil {
+			break
+		}
+		programs = append(programs, program)
+	}
+	return programs
 }
 
 func exists(path string) bool {
