@@ -44,6 +44,7 @@ func testFromMPI(t *testing.T, world comm.Comm) {
 	for _, name := range []string{"libmpi.so.40", "libmpi.so.12"} {
 		if found, err := dylib.OpenGlobal(name); err == nil && ask(found, "MPI_Initialized") != 0 {
 			library = found
+			defer found.Close()
 		}
 	}
 	if library == nil {

@@ -32,6 +32,7 @@ func TestOnRanks(t *testing.T) {
 		}
 		t.Run("multigrid", func(t *testing.T) { testMultigridOnRanks(t, r) })
 		t.Run("auto", func(t *testing.T) { testAutoOnRanks(t, r) })
+		t.Run("other solves", func(t *testing.T) { testOtherSolvesOnRanks(t, r) })
 		t.Run("reductions", func(t *testing.T) { testReductionsOnRanks(t, r) })
 		t.Run("failures", func(t *testing.T) { testFailuresOnRanks(t, r) })
 		t.Run("memory", func(t *testing.T) { testOutOfMemoryOnRanks(t, r) })
@@ -149,6 +150,48 @@ func testAutoOnRanks(t *testing.T, r conform.Rank) {
 	s.solver = conform.Get(ksp.NewWith(s.A, config))(t)
 	if s.mustSolve(1e-13); r.Rank() == 0 && strings.Contains(view.String(), "gathered") != (r.Size() > 1) || r.Rank() > 0 && view.Len() > 0 {
 		t.Errorf("the view is:\n%s", &view)
+	}
+}
+
+// testOtherSolvesOnRanks takes a transposed solve, a sequence, several right-hand sides and a null space.
+func testOtherSolvesOnRanks(t *testing.T, r conform.Rank) {
+	if r.Target == conform.Emulated {
+		t.Skip("it has no kernels of its own")
+	}
+	q := openRank(t, r)
+	a, b := problem[float64](t, "convection7:12")
+	for _, name := range []string{"gamg -pc_gamg_process_eq_limit 50", "asm", "lu"} {
+		s := newSpreadSystem(t, q, r, a, b, "-ksp_type gmres -ksp_guess_type fischer -pc_type "+name)
+		if s.mustSolve(1e-8); s.mustSolve(1e-8).Iterations > 1 {
+			t.Errorf("%s: the first solution is not the guess for the second", name)
+		}
+		conform.Get(s.solver.SolveTranspose(t.Context(), s.x, s.b))(t)
+		product, x := make([]float64, a.Cols), s.solution()
+		for i := range a.Rows {
+			for k := a.RowStart[i]; k < a.RowStart[i+1]; k++ {
+				product[a.ColIndex[k]] += a.Values[k] * x[i]
+			}
+		}
+		conform.Near(t, "Aᵀx", product, conform.Widen(b), 1e11)
+		xs := []*vec.Vec[float64]{s.x, s.x.Like()}
+		conform.Get(s.solver.SolveMany(t.Context(), xs, []*vec.Vec[float64]{s.b, s.b}))(t)
+		if residual := conform.RelativeResidual(a, conform.Whole(t, xs[1]), b); !(residual <= 1.001e-8) {
+			t.Errorf("%s: the second of two right-hand sides is left at %g", name, residual)
+		}
+	}
+
+	a, _ = problem[float64](t, "diffusion7:12")
+	for i, sum := range conform.Multiply(a, slices.Repeat([]float64{1}, a.Rows)) { // insulate the walls
+		a.Values[int(a.RowStart[i])+slices.Index(a.ColIndex[a.RowStart[i]:], int32(i))] -= real(sum)
+	}
+	for i, v := range conform.Multiply(a, b) {
+		b[i] = real(v)
+	}
+	const flags = "-ksp_type cg -pc_type gamg -pc_gamg_process_eq_limit 50 -ksp_constant_null_space -ksp_max_it 40"
+	newSpreadSystem(t, q, r, a, b, flags).mustSolve(1e-8)
+	b[a.Rows-1]++
+	if result, _ := newSpreadSystem(t, q, r, a, b, flags).solve(); result.Reason != ksp.Inconsistent {
+		t.Errorf("with b outside the range: %v", result)
 	}
 }
 

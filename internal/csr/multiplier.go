@@ -70,10 +70,10 @@ type Multiplier[T num.Number] struct {
 
 // A gpuForm is a packed copy on the GPU.
 type gpuForm[T num.Number] interface {
-	packValues() error
-	multiply(Product[T])
-	bytes() int
-	close()
+	PackValues() error
+	Multiply(Product[T])
+	Bytes() int
+	Close()
 }
 
 // NewMultiplier returns a multiplier for a, which must outlive it. If direct is set, or a's arrays
@@ -147,12 +147,12 @@ func (m *Multiplier[T]) packOnGPU(repack bool) error {
 		}
 		m.packed = p
 	}
-	return m.packed.packValues()
+	return m.packed.PackValues()
 }
 
 func (m *Multiplier[T]) dropPacked() {
 	if m.packed != nil {
-		m.packed.close()
+		m.packed.Close()
 		m.packed = nil
 	}
 }
@@ -177,7 +177,7 @@ func (m *Multiplier[T]) Multiply(p Product[T]) {
 	case side == device.GPU && m.cusparse != nil && m.cusparse.workspace != nil:
 		m.cusparse.multiply(p)
 	case side == device.GPU && m.packed != nil:
-		m.packed.multiply(p)
+		m.packed.Multiply(p)
 	default: // on the host, or dropped after a failure
 		p.Enqueue(side, m.rows)
 	}
@@ -200,7 +200,7 @@ func (m *Multiplier[T]) Bytes() int {
 	case m.sliced != nil:
 		return m.sliced.Bytes()
 	case m.packed != nil:
-		return m.packed.bytes()
+		return m.packed.Bytes()
 	}
 	return 0
 }

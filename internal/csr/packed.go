@@ -54,7 +54,7 @@ func packPattern[T num.Number](a *Matrix[T], byRows fuse.Product) (_ *packed[T],
 	summary := device.NewArray[int32](q, 4, "counts")
 	defer func() {
 		if _ = summary.Close(); err != nil {
-			p.close()
+			p.Close()
 		}
 	}()
 	if err := device.Reserve(device.GPU, p.slices, p.lengths, p.words, p.values, summary); err != nil {
@@ -87,7 +87,7 @@ func packPattern[T num.Number](a *Matrix[T], byRows fuse.Product) (_ *packed[T],
 	return p, nil
 }
 
-func (p *packed[T]) packValues() error {
+func (p *packed[T]) PackValues() error {
 	a := p.a
 	p.run("pack_values", []device.Operand{a.Start.In(), a.Values.In(), p.slices.In(), p.lengths.In(), p.words.In(), p.values.Out()},
 		a.Start, a.Values, p.slices, p.lengths, p.words, p.values)
@@ -102,7 +102,7 @@ func (p *packed[T]) run(kernel string, operands []device.Operand, arrays ...devi
 	}})
 }
 
-func (p *packed[T]) multiply(request Product[T]) {
+func (p *packed[T]) Multiply(request Product[T]) {
 	if a, chunks := p.a, p.chunkSums.Len(); chunks > 0 {
 		a.Queue().Run(device.Task{
 			Event: request.Event + "LongRows", Side: device.GPU, Capturable: true,
@@ -117,10 +117,10 @@ func (p *packed[T]) multiply(request Product[T]) {
 	request.Enqueue(device.GPU, &p.product)
 }
 
-func (p *packed[T]) bytes() int {
+func (p *packed[T]) Bytes() int {
 	return 4*(p.slices.Len()+p.words.Len()) + p.lengths.Len() + num.KindOf[T]().Size()*p.values.Len()
 }
 
-func (p *packed[T]) close() {
+func (p *packed[T]) Close() {
 	_ = device.Close(p.slices, p.words, p.chunkBounds, p.lengths, p.values, p.chunkSums)
 }

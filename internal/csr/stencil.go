@@ -65,11 +65,11 @@ func packStencil[T num.Number](a *Matrix[T], byRows fuse.Product) (*stencil[T], 
 	}
 	var how int
 	if err = device.Reserve(device.GPU, s.distances, s.mirroring, s.diagonals, s.steps); err == nil {
-		_ = s.packValues() // a failure sticks
+		_ = s.PackValues() // a failure sticks
 		err = s.mirroring.Read(func(found []int32) { how = int(found[0]) })
 	}
 	if err != nil || how == notMirrored && fill > plainFill {
-		s.close()
+		s.Close()
 		return nil, err
 	}
 
@@ -113,7 +113,7 @@ func findDistances(a Pattern) (distances []int32, err error) {
 	return distances, err
 }
 
-func (s *stencil[T]) packValues() error {
+func (s *stencil[T]) PackValues() error {
 	a := s.a
 	operands := a.In(s.distances.In(), s.diagonals.Out(), s.steps.Out(), s.mirroring.Out())
 	a.Queue().Run(device.Task{Event: eventPack, Side: device.GPU, Operands: operands, GPU: func(g *device.Launcher) error {
@@ -129,8 +129,8 @@ func (s *stencil[T]) packValues() error {
 	return a.Queue().Err()
 }
 
-func (s *stencil[T]) multiply(request Product[T]) { request.Enqueue(device.GPU, &s.product) }
+func (s *stencil[T]) Multiply(request Product[T]) { request.Enqueue(device.GPU, &s.product) }
 
-func (s *stencil[T]) bytes() int { return num.KindOf[T]().Size()*s.diagonals.Len() + s.steps.Len() }
+func (s *stencil[T]) Bytes() int { return num.KindOf[T]().Size()*s.diagonals.Len() + s.steps.Len() }
 
-func (s *stencil[T]) close() { _ = device.Close(s.distances, s.mirroring, s.diagonals, s.steps) }
+func (s *stencil[T]) Close() { _ = device.Close(s.distances, s.mirroring, s.diagonals, s.steps) }

@@ -21,7 +21,7 @@ type (
 		awaited                   int32
 		childStart, children      int32
 	}
-	progress struct{ delayed, _, end, at, stopped, rejected int32 }
+	progress struct{ delayed, begin, end, at, stopped, rejected int32 } //nolint:unused // some are only for the kernels
 	source   struct{ child, index int32 }
 	share    struct{ front, first int32 }
 	task     struct{ front, chunk int32 }

@@ -28,6 +28,9 @@ func load(path string, global bool) (*Library, error) {
 	return &Library{path, handle, map[string]uintptr{}}, nil
 }
 
+// Close lets go of the library. The last to do so unloads it, which runs what it has registered for the exit.
+func (l *Library) Close() { unload(l.handle) }
+
 // Symbol returns the address of a function, or 0 if the library lacks it.
 func (l *Library) Symbol(name string) uintptr {
 	address, ok := l.symbols[name]

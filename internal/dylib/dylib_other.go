@@ -6,6 +6,8 @@ import "errors"
 
 func open(string, bool) (uintptr, error) { return 0, errors.ErrUnsupported }
 
+func unload(uintptr) {}
+
 func lookUp(uintptr, string) uintptr { return 0 }
 
 func call(uintptr, []uintptr) uintptr { return 0 }

@@ -11,6 +11,8 @@ func open(path string, global bool) (uintptr, error) {
 	return purego.Dlopen(path, purego.RTLD_LAZY)
 }
 
+func unload(handle uintptr) { _ = purego.Dlclose(handle) } // it fails only for a bad handle
+
 func lookUp(handle uintptr, name string) uintptr {
 	address, _ := purego.Dlsym(handle, name)
 	return address

@@ -107,9 +107,11 @@ type library struct {
 	sourceField  int // the place of MPI_SOURCE among the integers of a status; MPI_TAG follows it
 }
 
+const mpichWorld = 0x44000000
+
 func newLibrary(file *dylib.Library) *library {
 	if world := file.Symbol("ompi_mpi_comm_world"); world != 0 {
 		return &library{file, world, file.Symbol("ompi_mpi_byte"), -1, 0}
 	}
-	return &library{file, 0x44000000, 0x4c00010d, -2, 2}
+	return &library{file, mpichWorld, 0x4c00010d, -2, 2}
 }

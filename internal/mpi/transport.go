@@ -13,7 +13,7 @@ import (
 // needed it started has gone.
 var process struct {
 	sync.Mutex
-	started bool
+	started, ended bool
 	users   int
 }
 
@@ -35,13 +35,17 @@ type transport struct {
 
 // World starts MPI unless the application has, and returns a transport between all the launcher's processes.
 func World(launcher *Launcher) (wire.Transport, error) {
+	finalized := fault.Errorf("%w: it has been finalized, and cannot start again", ErrUnusable)
+	if process.ended {
+		return nil, finalized
+	}
 	l, err := open(launcher.libraries, func(*library) bool { return true })
 	if err != nil {
 		return nil, err
 	}
 	t := &transport{library: l}
 	if t.ask("MPI_Finalized") != 0 {
-		return nil, fault.Errorf("%w: it has been finalized, and cannot start again", ErrUnusable)
+		return nil, finalized
 	}
 	if t.ask("MPI_Initialized") == 0 {
 		t.ask("MPI_Init_thread", 0, 0, threadSerialized)
@@ -131,6 +135,12 @@ func (t *transport) Close() error {
 	last := process.users == 0 && process.started
 	if process.Unlock(); last {
 		t.call("MPI_Finalize")
+		process.ended = true
+	}
+	// MPICH takes leave of its launcher in an exit handler, which Go does not run, but unloading does.
+	// Without it the launcher takes the first process that ends for a failure, and kills the rest.
+	if t.world == mpichWorld {
+		t.Library.Close()
 	}
 	return nil
 }
