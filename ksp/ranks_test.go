@@ -68,6 +68,9 @@ func testMethodsOnRanks[T vec.Number](t *testing.T, r conform.Rank, turn int) {
 		stride = 12
 	}
 	for i, m := range methods() {
+		if r.Target == conform.Emulated && m.name != ksp.TypeCG && m.name != ksp.TypeGMRES {
+			continue // each has kernels of its own to compile
+		}
 		for j, p := range preconditioners() {
 			if !p.suits(m, r.Target) || j != 0 && (i+j+turn)%stride != 0 {
 				continue

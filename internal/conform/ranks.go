@@ -52,7 +52,7 @@ func OnRanks(t *testing.T, suite func(t *testing.T, r Rank)) {
 	Each(t, func(t *testing.T, target Target) {
 		target.Open(t) // to skip a missing GPU
 		sizes := []int{1, 2, 3, 5}
-		if target == Emulated || target == GPU {
+		if target == Emulated || target == GPU || testing.Short() {
 			sizes = []int{3}
 		}
 		for _, size := range sizes {
