@@ -21,7 +21,7 @@ func conjugate(x []complex128) []complex128 {
 }
 
 func TestTransposedSolves(t *testing.T) {
-	conform.EachType(t, testTransposed[float32], testTransposed[float64], testTransposed[complex64], testTransposed[complex128])
+	conform.EachTypeThinly(t, testTransposed[float32], testTransposed[float64], testTransposed[complex64], testTransposed[complex128])
 }
 
 func testTransposed[T vec.Number](t *testing.T, target conform.Target) {

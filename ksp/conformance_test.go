@@ -250,7 +250,7 @@ func problemFor[T vec.Number](t testing.TB, m method, size int, mustBeHermitian 
 }
 
 func TestMethods(t *testing.T) {
-	conform.EachType(t, testMethods[float32], testMethods[float64], testMethods[complex64], testMethods[complex128])
+	conform.EachTypeThinly(t, testMethods[float32], testMethods[float64], testMethods[complex64], testMethods[complex128])
 }
 
 // testMethods takes every valid method and preconditioner, replayed and eagerly. Thinned, each method
@@ -278,7 +278,7 @@ func testMethods[T vec.Number](t *testing.T, target conform.Target) {
 }
 
 func TestVariants(t *testing.T) {
-	conform.EachType(t, testVariants[float32], testVariants[float64], testVariants[complex64], testVariants[complex128])
+	conform.EachTypeThinly(t, testVariants[float32], testVariants[float64], testVariants[complex64], testVariants[complex128])
 }
 
 // testVariants takes the options that change a method's arithmetic.
@@ -307,7 +307,7 @@ func testVariants[T vec.Number](t *testing.T, target conform.Target) {
 }
 
 func TestOtherClassesOfMatrix(t *testing.T) {
-	conform.EachType(t, testOtherClasses[float32], testOtherClasses[float64], testOtherClasses[complex64], testOtherClasses[complex128])
+	conform.EachTypeThinly(t, testOtherClasses[float32], testOtherClasses[float64], testOtherClasses[complex64], testOtherClasses[complex128])
 }
 
 func testOtherClasses[T vec.Number](t *testing.T, target conform.Target) {

@@ -27,7 +27,7 @@ func (s *system[T]) rightHandSides(count int) (xs, bs []*vec.Vec[T]) {
 }
 
 func TestSolveMany(t *testing.T) {
-	conform.EachType(t, testSolveMany[float32], testSolveMany[float64], testSolveMany[complex64], testSolveMany[complex128])
+	conform.EachTypeThinly(t, testSolveMany[float32], testSolveMany[float64], testSolveMany[complex64], testSolveMany[complex128])
 }
 
 // On the host and the shadow device, sharing the passes changes no bit.

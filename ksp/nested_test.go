@@ -15,7 +15,7 @@ import (
 )
 
 func TestStationaryAndNestedMethods(t *testing.T) {
-	conform.EachType(t, testNested[float32], testNested[float64], testNested[complex64], testNested[complex128])
+	conform.EachTypeThinly(t, testNested[float32], testNested[float64], testNested[complex64], testNested[complex128])
 }
 
 func testNested[T vec.Number](t *testing.T, target conform.Target) {

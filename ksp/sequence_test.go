@@ -26,7 +26,7 @@ func (s *system[T]) follow(err error) {
 }
 
 func TestFischerGuess(t *testing.T) {
-	conform.EachType(t, testFischer[float32], testFischer[float64], testFischer[complex64], testFischer[complex128])
+	conform.EachTypeThinly(t, testFischer[float32], testFischer[float64], testFischer[complex64], testFischer[complex128])
 }
 
 // The right-hand sides lie in a plane, so from the third on the earlier solutions all but solve them.

@@ -112,7 +112,7 @@ func TestStokesIterationsHardlyGrow(t *testing.T) {
 }
 
 func TestNestedSolversSolve(t *testing.T) {
-	conform.EachType(t, testNestedSolves[float32], testNestedSolves[float64], testNestedSolves[complex64], testNestedSolves[complex128])
+	conform.EachTypeThinly(t, testNestedSolves[float32], testNestedSolves[float64], testNestedSolves[complex64], testNestedSolves[complex128])
 }
 
 func testNestedSolves[T vec.Number](t *testing.T, target conform.Target) {

@@ -71,6 +71,20 @@ func EachType(t *testing.T, f32, f64, c64, c128 Suite) {
 	}
 }
 
+// EachTypeThinly is [EachType] for a suite whose only kernels of its own are passes. Those are many and slow to compile,
+// so the emulator runs only one real and one complex type, of different precisions.
+func EachTypeThinly(t *testing.T, f32, f64, c64, c128 Suite) {
+	unlessEmulated := func(suite Suite) Suite {
+		return func(t *testing.T, target Target) {
+			if target == Emulated {
+				t.Skip("other types stand for this one")
+			}
+			suite(t, target)
+		}
+	}
+	EachType(t, unlessEmulated(f32), f64, c64, unlessEmulated(c128))
+}
+
 // Config returns the settings of the suites' queues, under which a fallback is an error.
 func Config() device.Config {
 	config := device.Defaults()
