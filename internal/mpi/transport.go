@@ -14,7 +14,7 @@ import (
 var process struct {
 	sync.Mutex
 	started, ended bool
-	users   int
+	users          int
 }
 
 const threadSerialized = 2
