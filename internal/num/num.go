@@ -25,17 +25,15 @@ const (
 
 // KindOf returns the Kind of T.
 func KindOf[T Number]() Kind {
-	var zero T
-	switch any(zero).(type) {
-	case float32:
+	switch one := T(1); { // a type switch would cost a call in inner loops
+	case unsafe.Sizeof(one) == 4:
 		return Float32
-	case float64:
-		return Float64
-	case complex64:
-		return Complex64
-	default:
+	case unsafe.Sizeof(one) == 16:
 		return Complex128
+	case *(*uint64)(unsafe.Pointer(&one)) == 0x3ff0000000000000: // the bits of float64(1)
+		return Float64
 	}
+	return Complex64
 }
 
 // String returns the type's name in Go.
@@ -47,10 +45,10 @@ func (k Kind) String() string {
 func (k Kind) Size() int { return [...]int{4, 8, 8, 16}[k] }
 
 // IsComplex reports whether values have an imaginary part.
-func (k Kind) IsComplex() bool { return k == Complex64 || k == Complex128 }
+func (k Kind) IsComplex() bool { return k >= Complex64 }
 
 // IsSingle reports whether the type has single precision.
-func (k Kind) IsSingle() bool { return k == Float32 || k == Complex64 }
+func (k Kind) IsSingle() bool { return k&1 == 0 }
 
 // OtherPrecision returns the double type for a single one, and the reverse.
 func (k Kind) OtherPrecision() Kind { return k ^ 1 }
@@ -105,7 +103,7 @@ func Narrow[T Number](z complex128) (v T) {
 
 // FromReal rounds x to T.
 func FromReal[T Number](x float64) (v T) {
-	if isSingle[T]() {
+	if KindOf[T]().IsSingle() {
 		*(*float32)(unsafe.Pointer(&v)) = float32(x)
 	} else {
 		*(*float64)(unsafe.Pointer(&v)) = x
@@ -113,18 +111,9 @@ func FromReal[T Number](x float64) (v T) {
 	return v
 }
 
-// isSingle is KindOf[T]().IsSingle() for inner loops, where a type switch would cost more than the arithmetic.
-func isSingle[T Number]() bool {
-	one := T(1)
-	if unsafe.Sizeof(one) != 8 {
-		return unsafe.Sizeof(one) == 4
-	}
-	return *(*uint64)(unsafe.Pointer(&one)) != 0x3ff0000000000000 // the bits of float64(1)
-}
-
 // Real returns the real part of v.
 func Real[T Number](v T) float64 {
-	if isSingle[T]() {
+	if KindOf[T]().IsSingle() {
 		return float64(*(*float32)(unsafe.Pointer(&v)))
 	}
 	return *(*float64)(unsafe.Pointer(&v))
@@ -133,7 +122,7 @@ func Real[T Number](v T) float64 {
 // Parts returns the real and imaginary parts of v.
 func Parts[T Number](v T) (re, im float64) {
 	pair := [2]T{v} // a real v is followed by a zero
-	if isSingle[T]() {
+	if KindOf[T]().IsSingle() {
 		parts := (*[2]float32)(unsafe.Pointer(&pair))
 		return float64(parts[0]), float64(parts[1])
 	}

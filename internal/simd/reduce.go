@@ -7,7 +7,7 @@ import (
 )
 
 // wideLanes is the number of reals that a reduction takes at a time, each widened to a double.
-const wideLanes = 4
+const wideLanes = 8
 
 // products holds Σ re·re, Σ im·im, Σ re·im and Σ im·re over two complex vectors. For real ones,
 // the first two add up to the dot product.
@@ -51,7 +51,7 @@ func sweepProducts[T num.Number](p *[sweepWidth]products, xs [][]T, lo int, y []
 	starts, count := windows(xs, lo, len(y))
 	n := wideHead(kind, len(y))
 	if n > 0 {
-		multiDotAVX2(int(kind), n*sizeOf[T](), count, p, &starts, base(y))
+		multiDotAVX(widened(int(kind)), n*sizeOf[T](), count, p, &starts, base(y))
 	}
 	for j := 0; j < count && n < len(y); j++ {
 		x, y := xs[j][lo+n:lo+len(y)], y[n:]

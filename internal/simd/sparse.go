@@ -63,12 +63,12 @@ type Diagonal struct {
 }
 
 // Strip returns the number of rows that StencilProducts takes at a time.
-func Strip[T num.Number]() int { return 4 * Lanes[T]() }
+func Strip[T num.Number]() int { return 4 * Lanes[T]() << (widened(kindOf[T]()) / 4) }
 
 // StencilProducts multiplies rows lo onward of some diagonals by x. It stores the results in dst, a
 // positive number of whole strips, or adds them to it, and reports whether dst then holds a NaN. It
 // needs Accelerated.
 func StencilProducts[T num.Number](dst []T, add bool, lo int, mirrored, stored []Diagonal, values []T, steps []int8, x []T) (nan bool) {
-	return diagonalsAVX2(kindOf[T](), len(dst)/Strip[T](), lo, add, num.Cast[byte](mirrored), num.Cast[byte](stored),
+	return diagonalsAVX(widened(kindOf[T]()), len(dst)/Strip[T](), lo, add, num.Cast[byte](mirrored), num.Cast[byte](stored),
 		base(dst), base(values), base(x), unsafe.SliceData(steps))
 }

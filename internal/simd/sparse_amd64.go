@@ -17,7 +17,7 @@ func substituteAVX2(kind int, scaled int, rows int, order *int32, rowStart *int3
 //go:noescape
 func slicesAVX2(kind int, height int, wide int, count int, dst *byte, stream *uint16, values *byte, x *byte) (nan bool)
 
-// diagonalsAVX2 is the kernel of StencilProducts.
+// diagonalsAVX is the kernel of StencilProducts.
 //
 //go:noescape
-func diagonalsAVX2(kind int, strips int, lo int, add bool, mirrored []byte, stored []byte, dst *byte, values *byte, x *byte, steps *int8) (nan bool)
+func diagonalsAVX(kind int, strips int, lo int, add bool, mirrored []byte, stored []byte, dst *byte, values *byte, x *byte, steps *int8) (nan bool)

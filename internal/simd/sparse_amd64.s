@@ -909,7 +909,9 @@ kind0_height1_wide0_store:
 	VEXTRACTPS   $0x03, X2, (CX)(DI*4)
 	DECQ         AX
 	JNE          kind0_height1_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -1060,7 +1062,9 @@ kind0_height1_wide1_store:
 	VEXTRACTPS   $0x03, X2, (CX)(DI*4)
 	DECQ         AX
 	JNE          kind0_height1_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -1236,7 +1240,9 @@ kind0_height2_wide0_store:
 	VEXTRACTPS   $0x03, X4, 4(CX)(DI*4)
 	DECQ         AX
 	JNE          kind0_height2_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -1403,7 +1409,9 @@ kind0_height2_wide1_store:
 	VEXTRACTPS   $0x03, X4, 4(CX)(DI*4)
 	DECQ         AX
 	JNE          kind0_height2_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -1596,7 +1604,9 @@ kind0_height3_wide0_store:
 	VEXTRACTPS   $0x03, X6, 8(CX)(DI*4)
 	DECQ         AX
 	JNE          kind0_height3_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -1780,7 +1790,9 @@ kind0_height3_wide1_store:
 	VEXTRACTPS   $0x03, X6, 8(CX)(DI*4)
 	DECQ         AX
 	JNE          kind0_height3_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -1989,7 +2001,9 @@ kind0_height4_wide0_store:
 	VEXTRACTPS   $0x03, X8, 12(CX)(DI*4)
 	DECQ         AX
 	JNE          kind0_height4_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -2189,7 +2203,9 @@ kind0_height4_wide1_store:
 	VEXTRACTPS   $0x03, X8, 12(CX)(DI*4)
 	DECQ         AX
 	JNE          kind0_height4_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -2301,7 +2317,9 @@ kind1_height1_wide0_store:
 	VMOVHPD      X2, (CX)(DI*8)
 	DECQ         AX
 	JNE          kind1_height1_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -2399,7 +2417,9 @@ kind1_height1_wide1_store:
 	VMOVHPD      X2, (CX)(DI*8)
 	DECQ         AX
 	JNE          kind1_height1_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -2515,7 +2535,9 @@ kind1_height2_wide0_store:
 	VMOVHPD      X4, 8(CX)(DI*8)
 	DECQ         AX
 	JNE          kind1_height2_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -2625,7 +2647,9 @@ kind1_height2_wide1_store:
 	VMOVHPD      X4, 8(CX)(DI*8)
 	DECQ         AX
 	JNE          kind1_height2_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -2754,7 +2778,9 @@ kind1_height3_wide0_store:
 	VMOVHPD      X6, 16(CX)(DI*8)
 	DECQ         AX
 	JNE          kind1_height3_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -2877,7 +2903,9 @@ kind1_height3_wide1_store:
 	VMOVHPD      X6, 16(CX)(DI*8)
 	DECQ         AX
 	JNE          kind1_height3_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -3018,7 +3046,9 @@ kind1_height4_wide0_store:
 	VMOVHPD      X8, 24(CX)(DI*8)
 	DECQ         AX
 	JNE          kind1_height4_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -3153,7 +3183,9 @@ kind1_height4_wide1_store:
 	VMOVHPD      X8, 24(CX)(DI*8)
 	DECQ         AX
 	JNE          kind1_height4_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -3280,7 +3312,9 @@ kind2_height1_wide0_store:
 	VMOVHPD      X2, (CX)(DI*8)
 	DECQ         AX
 	JNE          kind2_height1_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -3393,7 +3427,9 @@ kind2_height1_wide1_store:
 	VMOVHPD      X2, (CX)(DI*8)
 	DECQ         AX
 	JNE          kind2_height1_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -3533,7 +3569,9 @@ kind2_height2_wide0_store:
 	VMOVHPD      X4, 8(CX)(DI*8)
 	DECQ         AX
 	JNE          kind2_height2_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -3667,7 +3705,9 @@ kind2_height2_wide1_store:
 	VMOVHPD      X4, 8(CX)(DI*8)
 	DECQ         AX
 	JNE          kind2_height2_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -3829,7 +3869,9 @@ kind2_height3_wide0_store:
 	VMOVHPD      X6, 16(CX)(DI*8)
 	DECQ         AX
 	JNE          kind2_height3_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -3985,7 +4027,9 @@ kind2_height3_wide1_store:
 	VMOVHPD      X6, 16(CX)(DI*8)
 	DECQ         AX
 	JNE          kind2_height3_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -4168,7 +4212,9 @@ kind2_height4_wide0_store:
 	VMOVHPD      X8, 24(CX)(DI*8)
 	DECQ         AX
 	JNE          kind2_height4_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -4345,7 +4391,9 @@ kind2_height4_wide1_store:
 	VMOVHPD      X8, 24(CX)(DI*8)
 	DECQ         AX
 	JNE          kind2_height4_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -4450,7 +4498,9 @@ kind3_height1_wide0_store:
 	VMOVUPS      X2, (CX)(DI*8)
 	DECQ         AX
 	JNE          kind3_height1_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -4544,7 +4594,9 @@ kind3_height1_wide1_store:
 	VMOVUPS      X2, (CX)(DI*8)
 	DECQ         AX
 	JNE          kind3_height1_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -4660,7 +4712,9 @@ kind3_height2_wide0_store:
 	VMOVUPS      X4, 16(CX)(DI*8)
 	DECQ         AX
 	JNE          kind3_height2_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -4773,7 +4827,9 @@ kind3_height2_wide1_store:
 	VMOVUPS      X4, 16(CX)(DI*8)
 	DECQ         AX
 	JNE          kind3_height2_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -4909,7 +4965,9 @@ kind3_height3_wide0_store:
 	VMOVUPS      X6, 32(CX)(DI*8)
 	DECQ         AX
 	JNE          kind3_height3_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -5042,7 +5100,9 @@ kind3_height3_wide1_store:
 	VMOVUPS      X6, 32(CX)(DI*8)
 	DECQ         AX
 	JNE          kind3_height3_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -5197,7 +5257,9 @@ kind3_height4_wide0_store:
 	VMOVUPS      X8, 48(CX)(DI*8)
 	DECQ         AX
 	JNE          kind3_height4_wide0_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
@@ -5349,15 +5411,17 @@ kind3_height4_wide1_store:
 	VMOVUPS      X8, 48(CX)(DI*8)
 	DECQ         AX
 	JNE          kind3_height4_wide1_slice
-	VPTEST       Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
 	SETNE        AL
 	MOVB         AL, nan+64(FP)
 	VZEROUPPER
 	RET
 
-// func diagonalsAVX2(kind int, strips int, lo int, add bool, mirrored []byte, stored []byte, dst *byte, values *byte, x *byte, steps *int8) (nan bool)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·diagonalsAVX2(SB), NOSPLIT, $0-113
+// func diagonalsAVX(kind int, strips int, lo int, add bool, mirrored []byte, stored []byte, dst *byte, values *byte, x *byte, steps *int8) (nan bool)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3, MMX+
+TEXT ·diagonalsAVX(SB), NOSPLIT, $0-113
 	MOVQ kind+0(FP), AX
 	CMPQ AX, $0x01
 	JEQ  kind1_
@@ -5365,6 +5429,10 @@ TEXT ·diagonalsAVX2(SB), NOSPLIT, $0-113
 	JEQ  kind2_
 	CMPQ AX, $0x03
 	JEQ  kind3_
+	CMPQ AX, $0x04
+	JEQ  kind4_
+	CMPQ AX, $0x05
+	JEQ  kind5_
 
 	// float32
 	MOVQ   strips+8(FP), AX
@@ -5451,27 +5519,29 @@ kind0_stored_end:
 	VADDPS 96(CX), Y4, Y4
 
 kind0_store:
-	VCMPPS  $0x03, Y1, Y1, Y5
-	VORPS   Y5, Y0, Y0
-	VMOVUPS Y1, (CX)
-	VCMPPS  $0x03, Y2, Y2, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y2, 32(CX)
-	VCMPPS  $0x03, Y3, Y3, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y3, 64(CX)
-	VCMPPS  $0x03, Y4, Y4, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y4, 96(CX)
-	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $+128, BX
-	ADDQ    $+32, SI
-	DECQ    AX
-	JNE     kind0_strip
-	VPTEST  Y0, Y0
-	SETNE   AL
-	MOVB    AL, nan+112(FP)
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VORPS        Y5, Y0, Y0
+	VMOVUPS      Y1, (CX)
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y2, 32(CX)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y3, 64(CX)
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y4, 96(CX)
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $+32, SI
+	DECQ         AX
+	JNE          kind0_strip
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
+	SETNE        AL
+	MOVB         AL, nan+112(FP)
 	VZEROUPPER
 	RET
 
@@ -5561,27 +5631,29 @@ kind1_stored_end:
 	VADDPD 96(CX), Y4, Y4
 
 kind1_store:
-	VCMPPD  $0x03, Y1, Y1, Y5
-	VORPS   Y5, Y0, Y0
-	VMOVUPS Y1, (CX)
-	VCMPPD  $0x03, Y2, Y2, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y2, 32(CX)
-	VCMPPD  $0x03, Y3, Y3, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y3, 64(CX)
-	VCMPPD  $0x03, Y4, Y4, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y4, 96(CX)
-	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $+128, BX
-	ADDQ    $+16, SI
-	DECQ    AX
-	JNE     kind1_strip
-	VPTEST  Y0, Y0
-	SETNE   AL
-	MOVB    AL, nan+112(FP)
+	VCMPPD       $0x03, Y1, Y1, Y5
+	VORPS        Y5, Y0, Y0
+	VMOVUPS      Y1, (CX)
+	VCMPPD       $0x03, Y2, Y2, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y2, 32(CX)
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y3, 64(CX)
+	VCMPPD       $0x03, Y4, Y4, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y4, 96(CX)
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $+16, SI
+	DECQ         AX
+	JNE          kind1_strip
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
+	SETNE        AL
+	MOVB         AL, nan+112(FP)
 	VZEROUPPER
 	RET
 
@@ -5715,27 +5787,29 @@ kind2_stored_end:
 	VADDPS    96(CX), Y7, Y7
 
 kind2_store:
-	VCMPPS  $0x03, Y1, Y1, Y2
-	VORPS   Y2, Y0, Y0
-	VMOVUPS Y1, (CX)
-	VCMPPS  $0x03, Y3, Y3, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y3, 32(CX)
-	VCMPPS  $0x03, Y5, Y5, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y5, 64(CX)
-	VCMPPS  $0x03, Y7, Y7, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y7, 96(CX)
-	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $+128, BX
-	ADDQ    $+32, SI
-	DECQ    AX
-	JNE     kind2_strip
-	VPTEST  Y0, Y0
-	SETNE   AL
-	MOVB    AL, nan+112(FP)
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VORPS        Y2, Y0, Y0
+	VMOVUPS      Y1, (CX)
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y3, 32(CX)
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y5, 64(CX)
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y7, 96(CX)
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $+32, SI
+	DECQ         AX
+	JNE          kind2_strip
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
+	SETNE        AL
+	MOVB         AL, nan+112(FP)
 	VZEROUPPER
 	RET
 
@@ -5875,26 +5949,268 @@ kind3_stored_end:
 	VADDPD    96(CX), Y7, Y7
 
 kind3_store:
-	VCMPPD  $0x03, Y1, Y1, Y2
-	VORPS   Y2, Y0, Y0
-	VMOVUPS Y1, (CX)
-	VCMPPD  $0x03, Y3, Y3, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y3, 32(CX)
-	VCMPPD  $0x03, Y5, Y5, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y5, 64(CX)
-	VCMPPD  $0x03, Y7, Y7, Y1
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y7, 96(CX)
-	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $+128, BX
-	ADDQ    $+16, SI
-	DECQ    AX
-	JNE     kind3_strip
-	VPTEST  Y0, Y0
-	SETNE   AL
-	MOVB    AL, nan+112(FP)
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VORPS        Y2, Y0, Y0
+	VMOVUPS      Y1, (CX)
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y3, 32(CX)
+	VCMPPD       $0x03, Y5, Y5, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y5, 64(CX)
+	VCMPPD       $0x03, Y7, Y7, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y7, 96(CX)
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $+16, SI
+	DECQ         AX
+	JNE          kind3_strip
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPS        X1, X0, X0
+	VPTEST       X0, X0
+	SETNE        AL
+	MOVB         AL, nan+112(FP)
+	VZEROUPPER
+	RET
+
+kind4_:
+	// wide float32
+	MOVQ   strips+8(FP), AX
+	MOVQ   dst+80(FP), CX
+	MOVQ   values+88(FP), DX
+	MOVQ   x+96(FP), BX
+	MOVQ   steps+104(FP), SI
+	VXORPS Z0, Z0, Z0
+	MOVQ   lo+16(FP), DI
+	LEAQ   (DX)(DI*4), DX
+	MOVQ   lo+16(FP), DI
+	LEAQ   (BX)(DI*4), BX
+	MOVQ   lo+16(FP), DI
+	LEAQ   (SI)(DI*1), SI
+
+kind4_strip:
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   mirrored_base+32(FP), DI
+	MOVQ   mirrored_len+40(FP), R8
+	ADDQ   DI, R8
+	CMPQ   DI, R8
+	JGE    kind4_mirrored_end
+
+kind4_mirrored:
+	MOVQ        (DI), R9
+	LEAQ        (BX)(R9*4), R9
+	MOVQ        8(DI), R10
+	LEAQ        (DX)(R10*4), R10
+	MOVQ        16(DI), R11
+	LEAQ        (SI)(R11*1), R11
+	PREFETCHT0  256(R11)
+	VPMOVSXBD   (R11), Z5
+	VPADDD      (R10), Z5, Z5
+	VFMADD231PS (R9), Z5, Z1
+	VPMOVSXBD   16(R11), Z5
+	VPADDD      64(R10), Z5, Z5
+	VFMADD231PS 64(R9), Z5, Z2
+	VPMOVSXBD   32(R11), Z5
+	VPADDD      128(R10), Z5, Z5
+	VFMADD231PS 128(R9), Z5, Z3
+	VPMOVSXBD   48(R11), Z5
+	VPADDD      192(R10), Z5, Z5
+	VFMADD231PS 192(R9), Z5, Z4
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind4_mirrored
+
+kind4_mirrored_end:
+	MOVQ stored_base+56(FP), DI
+	MOVQ stored_len+64(FP), R8
+	ADDQ DI, R8
+	CMPQ DI, R8
+	JGE  kind4_stored_end
+
+kind4_stored:
+	MOVQ        (DI), R9
+	LEAQ        (BX)(R9*4), R9
+	MOVQ        8(DI), R10
+	LEAQ        (DX)(R10*4), R10
+	PREFETCHT0  512(R10)
+	VMOVUPS     (R10), Z5
+	VFMADD231PS (R9), Z5, Z1
+	PREFETCHT0  576(R10)
+	VMOVUPS     64(R10), Z5
+	VFMADD231PS 64(R9), Z5, Z2
+	PREFETCHT0  640(R10)
+	VMOVUPS     128(R10), Z5
+	VFMADD231PS 128(R9), Z5, Z3
+	PREFETCHT0  704(R10)
+	VMOVUPS     192(R10), Z5
+	VFMADD231PS 192(R9), Z5, Z4
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind4_stored
+
+kind4_stored_end:
+	MOVB   add+24(FP), DI
+	CMPB   DI, $0x00
+	JEQ    kind4_store
+	VADDPS (CX), Z1, Z1
+	VADDPS 64(CX), Z2, Z2
+	VADDPS 128(CX), Z3, Z3
+	VADDPS 192(CX), Z4, Z4
+
+kind4_store:
+	VCMPPS        $0x03, Z1, Z1, K1
+	VPMOVM2D      K1, Z5
+	VORPS         Z5, Z0, Z0
+	VMOVUPS       Z1, (CX)
+	VCMPPS        $0x03, Z2, Z2, K1
+	VPMOVM2D      K1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z2, 64(CX)
+	VCMPPS        $0x03, Z3, Z3, K1
+	VPMOVM2D      K1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z3, 128(CX)
+	VCMPPS        $0x03, Z4, Z4, K1
+	VPMOVM2D      K1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z4, 192(CX)
+	ADDQ          $+256, CX
+	ADDQ          $+256, DX
+	ADDQ          $+256, BX
+	ADDQ          $+64, SI
+	DECQ          AX
+	JNE           kind4_strip
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VORPS         Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VORPS         X1, X0, X0
+	VPTEST        X0, X0
+	SETNE         AL
+	MOVB          AL, nan+112(FP)
+	VZEROUPPER
+	RET
+
+kind5_:
+	// wide float64
+	MOVQ   strips+8(FP), AX
+	MOVQ   dst+80(FP), CX
+	MOVQ   values+88(FP), DX
+	MOVQ   x+96(FP), BX
+	MOVQ   steps+104(FP), SI
+	VXORPS Z0, Z0, Z0
+	MOVQ   lo+16(FP), DI
+	LEAQ   (DX)(DI*8), DX
+	MOVQ   lo+16(FP), DI
+	LEAQ   (BX)(DI*8), BX
+	MOVQ   lo+16(FP), DI
+	LEAQ   (SI)(DI*1), SI
+
+kind5_strip:
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   mirrored_base+32(FP), DI
+	MOVQ   mirrored_len+40(FP), R8
+	ADDQ   DI, R8
+	CMPQ   DI, R8
+	JGE    kind5_mirrored_end
+
+kind5_mirrored:
+	MOVQ        (DI), R9
+	LEAQ        (BX)(R9*8), R9
+	MOVQ        8(DI), R10
+	LEAQ        (DX)(R10*8), R10
+	MOVQ        16(DI), R11
+	LEAQ        (SI)(R11*1), R11
+	PREFETCHT0  256(R11)
+	VPMOVSXBQ   (R11), Z5
+	VPADDQ      (R10), Z5, Z5
+	VFMADD231PD (R9), Z5, Z1
+	VPMOVSXBQ   8(R11), Z5
+	VPADDQ      64(R10), Z5, Z5
+	VFMADD231PD 64(R9), Z5, Z2
+	VPMOVSXBQ   16(R11), Z5
+	VPADDQ      128(R10), Z5, Z5
+	VFMADD231PD 128(R9), Z5, Z3
+	VPMOVSXBQ   24(R11), Z5
+	VPADDQ      192(R10), Z5, Z5
+	VFMADD231PD 192(R9), Z5, Z4
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind5_mirrored
+
+kind5_mirrored_end:
+	MOVQ stored_base+56(FP), DI
+	MOVQ stored_len+64(FP), R8
+	ADDQ DI, R8
+	CMPQ DI, R8
+	JGE  kind5_stored_end
+
+kind5_stored:
+	MOVQ        (DI), R9
+	LEAQ        (BX)(R9*8), R9
+	MOVQ        8(DI), R10
+	LEAQ        (DX)(R10*8), R10
+	PREFETCHT0  512(R10)
+	VMOVUPS     (R10), Z5
+	VFMADD231PD (R9), Z5, Z1
+	PREFETCHT0  576(R10)
+	VMOVUPS     64(R10), Z5
+	VFMADD231PD 64(R9), Z5, Z2
+	PREFETCHT0  640(R10)
+	VMOVUPS     128(R10), Z5
+	VFMADD231PD 128(R9), Z5, Z3
+	PREFETCHT0  704(R10)
+	VMOVUPS     192(R10), Z5
+	VFMADD231PD 192(R9), Z5, Z4
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind5_stored
+
+kind5_stored_end:
+	MOVB   add+24(FP), DI
+	CMPB   DI, $0x00
+	JEQ    kind5_store
+	VADDPD (CX), Z1, Z1
+	VADDPD 64(CX), Z2, Z2
+	VADDPD 128(CX), Z3, Z3
+	VADDPD 192(CX), Z4, Z4
+
+kind5_store:
+	VCMPPD        $0x03, Z1, Z1, K1
+	VPMOVM2Q      K1, Z5
+	VORPS         Z5, Z0, Z0
+	VMOVUPS       Z1, (CX)
+	VCMPPD        $0x03, Z2, Z2, K1
+	VPMOVM2Q      K1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z2, 64(CX)
+	VCMPPD        $0x03, Z3, Z3, K1
+	VPMOVM2Q      K1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z3, 128(CX)
+	VCMPPD        $0x03, Z4, Z4, K1
+	VPMOVM2Q      K1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z4, 192(CX)
+	ADDQ          $+256, CX
+	ADDQ          $+256, DX
+	ADDQ          $+256, BX
+	ADDQ          $+32, SI
+	DECQ          AX
+	JNE           kind5_strip
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VORPS         Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VORPS         X1, X0, X0
+	VPTEST        X0, X0
+	SETNE         AL
+	MOVB          AL, nan+112(FP)
 	VZEROUPPER
 	RET

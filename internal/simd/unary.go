@@ -31,32 +31,16 @@ func Conj[T num.Number](dst, x []T) {
 func Abs[T num.Number](dst, x []T) {
 	checkLengths("Abs", len(dst), len(x), len(x))
 	kind, n := num.KindOf[T](), head(len(dst), Lanes[T]())
-	switch keep := uint64(math.MaxInt64); {
-	case kind == num.Complex64:
-		moduli(num.Cast[[2]float32](dst), num.Cast[[2]float32](x))
-		return
-	case kind == num.Complex128:
-		moduli(num.Cast[[2]float64](dst), num.Cast[[2]float64](x))
-		return
-	case n > 0:
+	if keep := uint64(math.MaxInt64); n > 0 && kind.IsComplex() {
+		moduliAVX2(int(kind-num.Complex64), n*sizeOf[T](), base(dst), base(x))
+	} else if n > 0 {
 		if kind.IsSingle() {
 			keep &^= 1 << 31
 		}
 		maskAVX2(n*sizeOf[T](), base(dst), base(x), &[2]uint64{keep, keep}, new([2]uint64))
 	}
 	for i := n; i < len(dst); i++ {
-		dst[i] = num.FromReal[T](math.Abs(num.Real(x[i])))
-	}
-}
-
-func moduli[R float32 | float64](dst, x [][2]R) {
-	for i, z := range x {
-		re, im := float64(z[0]), float64(z[1])
-		modulus := math.Sqrt(re*re + im*im)
-		if outOfRange(modulus) || math.IsNaN(modulus) {
-			modulus = math.Hypot(re, im)
-		}
-		dst[i] = [2]R{R(modulus)}
+		dst[i] = num.FromReal[T](num.Abs(x[i]))
 	}
 }
 

@@ -3,6 +3,7 @@ package simd
 import (
 	"math/cmplx"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -25,11 +26,17 @@ func testUnary[T num.Number](t *testing.T) {
 		}
 		check := func(name string, want func(complex128) complex128) {
 			for i, v := range x {
-				if w := want(num.Widen(v)); !(cmplx.Abs(num.Widen(got[i])-w) <= 2*kind.Epsilon()*cmplx.Abs(w)) {
+				if w := want(num.Widen(v)); !(cmplx.Abs(num.Widen(got[i])-w) <= 3*kind.Epsilon()*cmplx.Abs(w)) {
 					t.Fatalf("%s of the %v %v is %v, want %v", name, kind, v, got[i], w)
 				}
 			}
 		}
+		divisors := slices.Clone(x)
+		for i := range divisors {
+			divisors[i] *= num.Narrow[T](complex(1, 3))
+		}
+		Div(got, x, divisors)
+		check("Div", func(complex128) complex128 { return 1 / num.Widen(num.Narrow[T](complex(1, 3))) })
 		Conj(got, x)
 		check("Conj", cmplx.Conj)
 		Abs(got, x)

@@ -27,7 +27,15 @@ const (
 // Accelerated reports whether the vector and sparse kernels run in assembly.
 func Accelerated() bool { return cpu.X86.HasAVX2 && cpu.X86.HasFMA }
 
-// Lanes returns the number of elements in a vector register.
+// widened returns the kernel for a kind, among those that have the real ones in AVX-512 too.
+func widened(kind int) int {
+	if kind < int(num.Complex64) && cpu.X86.HasAVX512DQ {
+		return kind + 4
+	}
+	return kind
+}
+
+// Lanes returns the number of elements in a register of AVX2.
 func Lanes[T num.Number]() int { return vectorBytes / sizeOf[T]() }
 
 // Fill sets every element of dst to a.
@@ -44,9 +52,9 @@ func Fill[T num.Number](dst []T, a T) {
 // Scale sets dst = a·x. A complex factor with no imaginary part acts as a real one.
 func Scale[T num.Number](dst []T, a T, x []T) {
 	checkLengths("Scale", len(dst), len(x), len(x))
-	n := head(len(dst), Lanes[T]())
+	n := head(len(dst), 2*Lanes[T]())
 	if n > 0 {
-		scaleAVX2(kindFor(a, a), n*sizeOf[T](), base(dst), address(&a), base(x))
+		scaleAVX(widened(kindFor(a, a)), n*sizeOf[T](), base(dst), address(&a), base(x))
 	}
 	for i := n; i < len(dst); i++ {
 		dst[i] = times(a, x[i])
@@ -56,9 +64,9 @@ func Scale[T num.Number](dst []T, a T, x []T) {
 // Combine sets dst = a·x + b·y. A complex factor with no imaginary part acts as a real one.
 func Combine[T num.Number](dst []T, a T, x []T, b T, y []T) {
 	checkLengths("Combine", len(dst), len(x), len(y))
-	n := head(len(dst), Lanes[T]())
+	n := head(len(dst), 2*Lanes[T]())
 	if n > 0 {
-		combineAVX2(kindFor(a, b), n*sizeOf[T](), base(dst), address(&a), base(x), address(&b), base(y))
+		combineAVX(widened(kindFor(a, b)), n*sizeOf[T](), base(dst), address(&a), base(x), address(&b), base(y))
 	}
 	for i := n; i < len(dst); i++ {
 		dst[i] = times(a, x[i]) + times(b, y[i])
@@ -68,23 +76,22 @@ func Combine[T num.Number](dst []T, a T, x []T, b T, y []T) {
 // Mul sets dst[i] = x[i]·y[i].
 func Mul[T num.Number](dst, x, y []T) {
 	checkLengths("Mul", len(dst), len(x), len(y))
-	n := head(len(dst), Lanes[T]())
+	n := head(len(dst), 2*Lanes[T]())
 	if n > 0 {
-		mulAVX2(kindOf[T](), n*sizeOf[T](), base(dst), base(x), base(y))
+		mulAVX(widened(kindOf[T]()), n*sizeOf[T](), base(dst), base(x), base(y))
 	}
 	for i := n; i < len(dst); i++ {
 		dst[i] = x[i] * y[i]
 	}
 }
 
-// Div sets dst[i] = x[i]/y[i]. Complex quotients are Go's, which do not overflow on the way.
+// Div sets dst[i] = x[i]/y[i]. Complex quotients do not overflow on the way, and are Go's unless finite.
 func Div[T num.Number](dst, x, y []T) {
 	checkLengths("Div", len(dst), len(x), len(y))
-	n := 0
-	if !num.KindOf[T]().IsComplex() {
-		n = head(len(dst), Lanes[T]())
-	}
-	if n > 0 {
+	n := head(len(dst), Lanes[T]())
+	if n > 0 && num.KindOf[T]().IsComplex() {
+		n = quotientsAVX2(kindOf[T]()-int(num.Complex64), n*sizeOf[T](), base(dst), base(x), base(y)) / sizeOf[T]()
+	} else if n > 0 {
 		divAVX2(kindOf[T](), n*sizeOf[T](), base(dst), base(x), base(y))
 	}
 	for i := n; i < len(dst); i++ {
@@ -95,10 +102,10 @@ func Div[T num.Number](dst, x, y []T) {
 // MultiAXPY adds Σ a[j]·xs[j][lo:lo+len(dst)] to dst, which is none of those.
 func MultiAXPY[T num.Number](dst []T, a []T, xs [][]T, lo int) {
 	checkLengths("MultiAXPY", len(a), len(xs), len(xs))
-	n := head(len(dst), Lanes[T]())
+	n := head(len(dst), 2*Lanes[T]())
 	for j := 0; j < len(xs) && n > 0; j += sweepWidth {
 		starts, count := windows(xs[j:], lo, n)
-		multiAXPYAVX2(kindOf[T](), n*sizeOf[T](), count, base(dst), base(a[j:]), &starts)
+		multiAXPYAVX(widened(kindOf[T]()), n*sizeOf[T](), count, base(dst), base(a[j:]), &starts)
 	}
 	for j, x := range xs {
 		for i := n; i < len(dst); i++ {

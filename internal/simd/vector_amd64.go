@@ -7,25 +7,35 @@ package simd
 //go:noescape
 func fillAVX2(kind int, bytes int, dst *byte, a *byte)
 
-// scaleAVX2 sets dst = a·x.
+// scaleAVX sets dst = a·x.
 //
 //go:noescape
-func scaleAVX2(kind int, bytes int, dst *byte, a *byte, x *byte)
+func scaleAVX(kind int, bytes int, dst *byte, a *byte, x *byte)
 
-// combineAVX2 sets dst = a·x + b·y.
+// combineAVX sets dst = a·x + b·y.
 //
 //go:noescape
-func combineAVX2(kind int, bytes int, dst *byte, a *byte, x *byte, b *byte, y *byte)
+func combineAVX(kind int, bytes int, dst *byte, a *byte, x *byte, b *byte, y *byte)
 
-// mulAVX2 multiplies x by y, element by element.
+// mulAVX multiplies x by y, element by element.
 //
 //go:noescape
-func mulAVX2(kind int, bytes int, dst *byte, x *byte, y *byte)
+func mulAVX(kind int, bytes int, dst *byte, x *byte, y *byte)
 
 // divAVX2 divides x by y, element by element, for a real kind.
 //
 //go:noescape
 func divAVX2(kind int, bytes int, dst *byte, x *byte, y *byte)
+
+// quotientsAVX2 divides x by y, for the complex kinds from 0. It stops before a vector with a quotient that is not finite.
+//
+//go:noescape
+func quotientsAVX2(kind int, bytes int, dst *byte, x *byte, y *byte) (done int)
+
+// moduliAVX2 sets dst to the moduli of x, for the complex kinds from 0.
+//
+//go:noescape
+func moduliAVX2(kind int, bytes int, dst *byte, x *byte)
 
 // maskAVX2 sets each 16 bytes of dst to x & keep ^ flip.
 //
@@ -37,16 +47,16 @@ func maskAVX2(bytes int, dst *byte, x *byte, keep *[2]uint64, flip *[2]uint64)
 //go:noescape
 func sqrtAVX2(kind int, bytes int, dst *byte, x *byte)
 
-// multiAXPYAVX2 adds a[j]·xs[j] to dst for each j < count.
+// multiAXPYAVX adds a[j]·xs[j] to dst for each j < count.
 //
 //go:noescape
-func multiAXPYAVX2(kind int, bytes int, count int, dst *byte, a *byte, xs *[4]*byte)
+func multiAXPYAVX(kind int, bytes int, count int, dst *byte, a *byte, xs *[4]*byte)
 
-// multiDotAVX2 sets out[j] to Σ re·re, Σ im·im, Σ re·im and Σ im·re over xs[j] and y, for each j < count.
+// multiDotAVX sets out[j] to Σ re·re, Σ im·im, Σ re·im and Σ im·re over xs[j] and y, for each j < count.
 // A real kind sets the first two, to the sums over the even and the odd elements.
 //
 //go:noescape
-func multiDotAVX2(kind int, bytes int, count int, out *[4][4]float64, xs *[4]*byte, y *byte)
+func multiDotAVX(kind int, bytes int, count int, out *[4][4]float64, xs *[4]*byte, y *byte)
 
 // reduceAVX2 reduces the even and the odd reals of x apart.
 // The moduli of a complex kind stand in both places, and are taken with no care for range.

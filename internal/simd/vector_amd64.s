@@ -148,9 +148,9 @@ kind3_rest_end:
 	VZEROUPPER
 	RET
 
-// func scaleAVX2(kind int, bytes int, dst *byte, a *byte, x *byte)
-// Requires: AVX, FMA3
-TEXT ·scaleAVX2(SB), NOSPLIT, $0-40
+// func scaleAVX(kind int, bytes int, dst *byte, a *byte, x *byte)
+// Requires: AVX, AVX512F, FMA3
+TEXT ·scaleAVX(SB), NOSPLIT, $0-40
 	MOVQ kind+0(FP), AX
 	CMPQ AX, $0x01
 	JEQ  kind1_
@@ -158,6 +158,10 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $0-40
 	JEQ  kind2_
 	CMPQ AX, $0x03
 	JEQ  kind3_
+	CMPQ AX, $0x04
+	JEQ  kind4_
+	CMPQ AX, $0x05
+	JEQ  kind5_
 
 	// float32
 	MOVQ         a+24(FP), AX
@@ -356,9 +360,89 @@ kind3_rest_end:
 	VZEROUPPER
 	RET
 
-// func combineAVX2(kind int, bytes int, dst *byte, a *byte, x *byte, b *byte, y *byte)
-// Requires: AVX, FMA3
-TEXT ·combineAVX2(SB), NOSPLIT, $0-56
+kind4_:
+	// wide float32
+	MOVQ         a+24(FP), AX
+	VBROADCASTSS (AX), Z0
+	MOVQ         x+32(FP), AX
+	MOVQ         dst+16(FP), CX
+	MOVQ         bytes+8(FP), DX
+	XORQ         SI, SI
+	LEAQ         -192(DX), BX
+	CMPQ         SI, BX
+	JGE          kind4_unrolled_end
+
+kind4_unrolled:
+	VMULPS  (AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, (CX)(SI*1)
+	VMULPS  64(AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, 64(CX)(SI*1)
+	VMULPS  128(AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, 128(CX)(SI*1)
+	VMULPS  192(AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, 192(CX)(SI*1)
+	ADDQ    $+256, SI
+	CMPQ    SI, BX
+	JLT     kind4_unrolled
+
+kind4_unrolled_end:
+	CMPQ SI, DX
+	JGE  kind4_rest_end
+
+kind4_rest:
+	VMULPS  (AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, (CX)(SI*1)
+	ADDQ    $+64, SI
+	CMPQ    SI, DX
+	JLT     kind4_rest
+
+kind4_rest_end:
+	VZEROUPPER
+	RET
+
+kind5_:
+	// wide float64
+	MOVQ         a+24(FP), AX
+	VBROADCASTSD (AX), Z0
+	MOVQ         x+32(FP), AX
+	MOVQ         dst+16(FP), CX
+	MOVQ         bytes+8(FP), DX
+	XORQ         SI, SI
+	LEAQ         -192(DX), BX
+	CMPQ         SI, BX
+	JGE          kind5_unrolled_end
+
+kind5_unrolled:
+	VMULPD  (AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, (CX)(SI*1)
+	VMULPD  64(AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, 64(CX)(SI*1)
+	VMULPD  128(AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, 128(CX)(SI*1)
+	VMULPD  192(AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, 192(CX)(SI*1)
+	ADDQ    $+256, SI
+	CMPQ    SI, BX
+	JLT     kind5_unrolled
+
+kind5_unrolled_end:
+	CMPQ SI, DX
+	JGE  kind5_rest_end
+
+kind5_rest:
+	VMULPD  (AX)(SI*1), Z0, Z1
+	VMOVUPS Z1, (CX)(SI*1)
+	ADDQ    $+64, SI
+	CMPQ    SI, DX
+	JLT     kind5_rest
+
+kind5_rest_end:
+	VZEROUPPER
+	RET
+
+// func combineAVX(kind int, bytes int, dst *byte, a *byte, x *byte, b *byte, y *byte)
+// Requires: AVX, AVX512F, FMA3
+TEXT ·combineAVX(SB), NOSPLIT, $0-56
 	MOVQ kind+0(FP), AX
 	CMPQ AX, $0x01
 	JEQ  kind1_
@@ -366,6 +450,10 @@ TEXT ·combineAVX2(SB), NOSPLIT, $0-56
 	JEQ  kind2_
 	CMPQ AX, $0x03
 	JEQ  kind3_
+	CMPQ AX, $0x04
+	JEQ  kind4_
+	CMPQ AX, $0x05
+	JEQ  kind5_
 
 	// float32
 	MOVQ         a+24(FP), AX
@@ -634,9 +722,105 @@ kind3_rest_end:
 	VZEROUPPER
 	RET
 
-// func mulAVX2(kind int, bytes int, dst *byte, x *byte, y *byte)
-// Requires: AVX, FMA3
-TEXT ·mulAVX2(SB), NOSPLIT, $0-40
+kind4_:
+	// wide float32
+	MOVQ         a+24(FP), AX
+	VBROADCASTSS (AX), Z0
+	MOVQ         x+32(FP), AX
+	MOVQ         b+40(FP), CX
+	VBROADCASTSS (CX), Z1
+	MOVQ         y+48(FP), CX
+	MOVQ         dst+16(FP), DX
+	MOVQ         bytes+8(FP), BX
+	XORQ         DI, DI
+	LEAQ         -192(BX), SI
+	CMPQ         DI, SI
+	JGE          kind4_unrolled_end
+
+kind4_unrolled:
+	VMULPS      (CX)(DI*1), Z1, Z2
+	VFMADD231PS (AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, (DX)(DI*1)
+	VMULPS      64(CX)(DI*1), Z1, Z2
+	VFMADD231PS 64(AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, 64(DX)(DI*1)
+	VMULPS      128(CX)(DI*1), Z1, Z2
+	VFMADD231PS 128(AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, 128(DX)(DI*1)
+	VMULPS      192(CX)(DI*1), Z1, Z2
+	VFMADD231PS 192(AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, 192(DX)(DI*1)
+	ADDQ        $+256, DI
+	CMPQ        DI, SI
+	JLT         kind4_unrolled
+
+kind4_unrolled_end:
+	CMPQ DI, BX
+	JGE  kind4_rest_end
+
+kind4_rest:
+	VMULPS      (CX)(DI*1), Z1, Z2
+	VFMADD231PS (AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, (DX)(DI*1)
+	ADDQ        $+64, DI
+	CMPQ        DI, BX
+	JLT         kind4_rest
+
+kind4_rest_end:
+	VZEROUPPER
+	RET
+
+kind5_:
+	// wide float64
+	MOVQ         a+24(FP), AX
+	VBROADCASTSD (AX), Z0
+	MOVQ         x+32(FP), AX
+	MOVQ         b+40(FP), CX
+	VBROADCASTSD (CX), Z1
+	MOVQ         y+48(FP), CX
+	MOVQ         dst+16(FP), DX
+	MOVQ         bytes+8(FP), BX
+	XORQ         DI, DI
+	LEAQ         -192(BX), SI
+	CMPQ         DI, SI
+	JGE          kind5_unrolled_end
+
+kind5_unrolled:
+	VMULPD      (CX)(DI*1), Z1, Z2
+	VFMADD231PD (AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, (DX)(DI*1)
+	VMULPD      64(CX)(DI*1), Z1, Z2
+	VFMADD231PD 64(AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, 64(DX)(DI*1)
+	VMULPD      128(CX)(DI*1), Z1, Z2
+	VFMADD231PD 128(AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, 128(DX)(DI*1)
+	VMULPD      192(CX)(DI*1), Z1, Z2
+	VFMADD231PD 192(AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, 192(DX)(DI*1)
+	ADDQ        $+256, DI
+	CMPQ        DI, SI
+	JLT         kind5_unrolled
+
+kind5_unrolled_end:
+	CMPQ DI, BX
+	JGE  kind5_rest_end
+
+kind5_rest:
+	VMULPD      (CX)(DI*1), Z1, Z2
+	VFMADD231PD (AX)(DI*1), Z0, Z2
+	VMOVUPS     Z2, (DX)(DI*1)
+	ADDQ        $+64, DI
+	CMPQ        DI, BX
+	JLT         kind5_rest
+
+kind5_rest_end:
+	VZEROUPPER
+	RET
+
+// func mulAVX(kind int, bytes int, dst *byte, x *byte, y *byte)
+// Requires: AVX, AVX512F, FMA3
+TEXT ·mulAVX(SB), NOSPLIT, $0-40
 	MOVQ kind+0(FP), AX
 	CMPQ AX, $0x01
 	JEQ  kind1_
@@ -644,6 +828,10 @@ TEXT ·mulAVX2(SB), NOSPLIT, $0-40
 	JEQ  kind2_
 	CMPQ AX, $0x03
 	JEQ  kind3_
+	CMPQ AX, $0x04
+	JEQ  kind4_
+	CMPQ AX, $0x05
+	JEQ  kind5_
 
 	// float32
 	MOVQ x+24(FP), AX
@@ -870,6 +1058,94 @@ kind3_rest_end:
 	VZEROUPPER
 	RET
 
+kind4_:
+	// wide float32
+	MOVQ x+24(FP), AX
+	MOVQ y+32(FP), CX
+	MOVQ dst+16(FP), DX
+	MOVQ bytes+8(FP), BX
+	XORQ DI, DI
+	LEAQ -192(BX), SI
+	CMPQ DI, SI
+	JGE  kind4_unrolled_end
+
+kind4_unrolled:
+	VMOVUPS (AX)(DI*1), Z0
+	VMULPS  (CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, (DX)(DI*1)
+	VMOVUPS 64(AX)(DI*1), Z0
+	VMULPS  64(CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, 64(DX)(DI*1)
+	VMOVUPS 128(AX)(DI*1), Z0
+	VMULPS  128(CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, 128(DX)(DI*1)
+	VMOVUPS 192(AX)(DI*1), Z0
+	VMULPS  192(CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, 192(DX)(DI*1)
+	ADDQ    $+256, DI
+	CMPQ    DI, SI
+	JLT     kind4_unrolled
+
+kind4_unrolled_end:
+	CMPQ DI, BX
+	JGE  kind4_rest_end
+
+kind4_rest:
+	VMOVUPS (AX)(DI*1), Z0
+	VMULPS  (CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, (DX)(DI*1)
+	ADDQ    $+64, DI
+	CMPQ    DI, BX
+	JLT     kind4_rest
+
+kind4_rest_end:
+	VZEROUPPER
+	RET
+
+kind5_:
+	// wide float64
+	MOVQ x+24(FP), AX
+	MOVQ y+32(FP), CX
+	MOVQ dst+16(FP), DX
+	MOVQ bytes+8(FP), BX
+	XORQ DI, DI
+	LEAQ -192(BX), SI
+	CMPQ DI, SI
+	JGE  kind5_unrolled_end
+
+kind5_unrolled:
+	VMOVUPS (AX)(DI*1), Z0
+	VMULPD  (CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, (DX)(DI*1)
+	VMOVUPS 64(AX)(DI*1), Z0
+	VMULPD  64(CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, 64(DX)(DI*1)
+	VMOVUPS 128(AX)(DI*1), Z0
+	VMULPD  128(CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, 128(DX)(DI*1)
+	VMOVUPS 192(AX)(DI*1), Z0
+	VMULPD  192(CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, 192(DX)(DI*1)
+	ADDQ    $+256, DI
+	CMPQ    DI, SI
+	JLT     kind5_unrolled
+
+kind5_unrolled_end:
+	CMPQ DI, BX
+	JGE  kind5_rest_end
+
+kind5_rest:
+	VMOVUPS (AX)(DI*1), Z0
+	VMULPD  (CX)(DI*1), Z0, Z0
+	VMOVUPS Z0, (DX)(DI*1)
+	ADDQ    $+64, DI
+	CMPQ    DI, BX
+	JLT     kind5_rest
+
+kind5_rest_end:
+	VZEROUPPER
+	RET
+
 // func divAVX2(kind int, bytes int, dst *byte, x *byte, y *byte)
 // Requires: AVX
 TEXT ·divAVX2(SB), NOSPLIT, $0-40
@@ -959,6 +1235,354 @@ kind1_rest:
 	ADDQ    $+32, DI
 	CMPQ    DI, BX
 	JLT     kind1_rest
+
+kind1_rest_end:
+	VZEROUPPER
+	RET
+
+DATA exponents<>+0(SB)/8, $0x000000007f800000
+DATA exponents<>+8(SB)/8, $0x0000000000800000
+DATA exponents<>+16(SB)/8, $0x000000007e800000
+DATA exponents<>+24(SB)/8, $0x7ff0000000000000
+DATA exponents<>+32(SB)/8, $0x0010000000000000
+DATA exponents<>+40(SB)/8, $0x7fd0000000000000
+GLOBL exponents<>(SB), RODATA|NOPTR, $48
+
+// func quotientsAVX2(kind int, bytes int, dst *byte, x *byte, y *byte) (done int)
+// Requires: AVX, AVX2
+TEXT ·quotientsAVX2(SB), NOSPLIT, $0-48
+	MOVQ kind+0(FP), AX
+	CMPQ AX, $0x01
+	JEQ  kind1_
+
+	// complex64
+	MOVQ         dst+16(FP), AX
+	MOVQ         x+24(FP), CX
+	MOVQ         y+32(FP), DX
+	VBROADCASTSS exponents<>+0(SB), Y0
+	VBROADCASTSS exponents<>+8(SB), Y1
+	VBROADCASTSS exponents<>+16(SB), Y2
+	MOVQ         bytes+8(FP), BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          kind0_rest_end
+
+kind0_rest:
+	VMOVUPS   (CX)(SI*1), Y3
+	VMOVUPS   (DX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPS $0xb1, Y5, Y6
+	VMAXPS    Y6, Y5, Y5
+	VMAXPS    Y1, Y5, Y5
+	VMINPS    Y2, Y5, Y5
+	VPSUBD    Y5, Y0, Y5
+	VPSUBD    Y1, Y5, Y5
+	VMULPS    Y5, Y4, Y4
+	VPERMILPS $0xa0, Y4, Y6
+	VPERMILPS $0xf5, Y4, Y7
+	VPERMILPS $0xb1, Y3, Y8
+	VMULPS    Y8, Y7, Y7
+	VMULPS    Y3, Y6, Y6
+	VXORPS    Y3, Y3, Y3
+	VSUBPS    Y7, Y3, Y7
+	VADDSUBPS Y7, Y6, Y3
+	VMULPS    Y4, Y4, Y4
+	VPERMILPS $0xb1, Y4, Y6
+	VADDPS    Y6, Y4, Y4
+	VDIVPS    Y4, Y3, Y3
+	VMULPS    Y5, Y3, Y3
+	VANDPS    Y0, Y3, Y6
+	VPCMPEQD  Y0, Y6, Y6
+	VPTEST    Y6, Y6
+	JNE       kind0_stop
+	VMOVUPS   Y3, (AX)(SI*1)
+	ADDQ      $+32, SI
+	CMPQ      SI, BX
+	JLT       kind0_rest
+
+kind0_rest_end:
+kind0_stop:
+	MOVQ SI, done+40(FP)
+	VZEROUPPER
+	RET
+
+kind1_:
+	// complex128
+	MOVQ         dst+16(FP), AX
+	MOVQ         x+24(FP), CX
+	MOVQ         y+32(FP), DX
+	VBROADCASTSD exponents<>+24(SB), Y0
+	VBROADCASTSD exponents<>+32(SB), Y1
+	VBROADCASTSD exponents<>+40(SB), Y2
+	MOVQ         bytes+8(FP), BX
+	XORQ         SI, SI
+	CMPQ         SI, BX
+	JGE          kind1_rest_end
+
+kind1_rest:
+	VMOVUPS   (CX)(SI*1), Y3
+	VMOVUPS   (DX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPD $0x05, Y5, Y6
+	VMAXPD    Y6, Y5, Y5
+	VMAXPD    Y1, Y5, Y5
+	VMINPD    Y2, Y5, Y5
+	VPSUBQ    Y5, Y0, Y5
+	VPSUBQ    Y1, Y5, Y5
+	VMULPD    Y5, Y4, Y4
+	VPERMILPD $0x00, Y4, Y6
+	VPERMILPD $0x0f, Y4, Y7
+	VPERMILPD $0x05, Y3, Y8
+	VMULPD    Y8, Y7, Y7
+	VMULPD    Y3, Y6, Y6
+	VXORPS    Y3, Y3, Y3
+	VSUBPD    Y7, Y3, Y7
+	VADDSUBPD Y7, Y6, Y3
+	VMULPD    Y4, Y4, Y4
+	VPERMILPD $0x05, Y4, Y6
+	VADDPD    Y6, Y4, Y4
+	VDIVPD    Y4, Y3, Y3
+	VMULPD    Y5, Y3, Y3
+	VANDPS    Y0, Y3, Y6
+	VPCMPEQQ  Y0, Y6, Y6
+	VPTEST    Y6, Y6
+	JNE       kind1_stop
+	VMOVUPS   Y3, (AX)(SI*1)
+	ADDQ      $+32, SI
+	CMPQ      SI, BX
+	JLT       kind1_rest
+
+kind1_rest_end:
+kind1_stop:
+	MOVQ SI, done+40(FP)
+	VZEROUPPER
+	RET
+
+// func moduliAVX2(kind int, bytes int, dst *byte, x *byte)
+// Requires: AVX, AVX2
+TEXT ·moduliAVX2(SB), NOSPLIT, $0-32
+	MOVQ kind+0(FP), AX
+	CMPQ AX, $0x01
+	JEQ  kind1_
+
+	// complex64
+	MOVQ         x+24(FP), AX
+	VBROADCASTSS exponents<>+0(SB), Y0
+	VBROADCASTSS exponents<>+8(SB), Y1
+	VBROADCASTSS exponents<>+16(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         dst+16(FP), CX
+	MOVQ         bytes+8(FP), DX
+	XORQ         SI, SI
+	LEAQ         -96(DX), BX
+	CMPQ         SI, BX
+	JGE          kind0_unrolled_end
+
+kind0_unrolled:
+	VMOVUPS   (AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPS $0xb1, Y5, Y6
+	VMAXPS    Y6, Y5, Y5
+	VMAXPS    Y1, Y5, Y5
+	VMINPS    Y2, Y5, Y5
+	VPSUBD    Y5, Y0, Y6
+	VPSUBD    Y1, Y6, Y6
+	VMULPS    Y6, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VPERMILPS $0xb1, Y4, Y6
+	VADDPS    Y6, Y4, Y4
+	VSQRTPS   Y4, Y4
+	VMULPS    Y5, Y4, Y4
+	VBLENDPS  $0xaa, Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)(SI*1)
+	VMOVUPS   32(AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPS $0xb1, Y5, Y6
+	VMAXPS    Y6, Y5, Y5
+	VMAXPS    Y1, Y5, Y5
+	VMINPS    Y2, Y5, Y5
+	VPSUBD    Y5, Y0, Y6
+	VPSUBD    Y1, Y6, Y6
+	VMULPS    Y6, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VPERMILPS $0xb1, Y4, Y6
+	VADDPS    Y6, Y4, Y4
+	VSQRTPS   Y4, Y4
+	VMULPS    Y5, Y4, Y4
+	VBLENDPS  $0xaa, Y3, Y4, Y4
+	VMOVUPS   Y4, 32(CX)(SI*1)
+	VMOVUPS   64(AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPS $0xb1, Y5, Y6
+	VMAXPS    Y6, Y5, Y5
+	VMAXPS    Y1, Y5, Y5
+	VMINPS    Y2, Y5, Y5
+	VPSUBD    Y5, Y0, Y6
+	VPSUBD    Y1, Y6, Y6
+	VMULPS    Y6, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VPERMILPS $0xb1, Y4, Y6
+	VADDPS    Y6, Y4, Y4
+	VSQRTPS   Y4, Y4
+	VMULPS    Y5, Y4, Y4
+	VBLENDPS  $0xaa, Y3, Y4, Y4
+	VMOVUPS   Y4, 64(CX)(SI*1)
+	VMOVUPS   96(AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPS $0xb1, Y5, Y6
+	VMAXPS    Y6, Y5, Y5
+	VMAXPS    Y1, Y5, Y5
+	VMINPS    Y2, Y5, Y5
+	VPSUBD    Y5, Y0, Y6
+	VPSUBD    Y1, Y6, Y6
+	VMULPS    Y6, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VPERMILPS $0xb1, Y4, Y6
+	VADDPS    Y6, Y4, Y4
+	VSQRTPS   Y4, Y4
+	VMULPS    Y5, Y4, Y4
+	VBLENDPS  $0xaa, Y3, Y4, Y4
+	VMOVUPS   Y4, 96(CX)(SI*1)
+	ADDQ      $+128, SI
+	CMPQ      SI, BX
+	JLT       kind0_unrolled
+
+kind0_unrolled_end:
+	CMPQ SI, DX
+	JGE  kind0_rest_end
+
+kind0_rest:
+	VMOVUPS   (AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPS $0xb1, Y5, Y6
+	VMAXPS    Y6, Y5, Y5
+	VMAXPS    Y1, Y5, Y5
+	VMINPS    Y2, Y5, Y5
+	VPSUBD    Y5, Y0, Y6
+	VPSUBD    Y1, Y6, Y6
+	VMULPS    Y6, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VPERMILPS $0xb1, Y4, Y6
+	VADDPS    Y6, Y4, Y4
+	VSQRTPS   Y4, Y4
+	VMULPS    Y5, Y4, Y4
+	VBLENDPS  $0xaa, Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)(SI*1)
+	ADDQ      $+32, SI
+	CMPQ      SI, DX
+	JLT       kind0_rest
+
+kind0_rest_end:
+	VZEROUPPER
+	RET
+
+kind1_:
+	// complex128
+	MOVQ         x+24(FP), AX
+	VBROADCASTSD exponents<>+24(SB), Y0
+	VBROADCASTSD exponents<>+32(SB), Y1
+	VBROADCASTSD exponents<>+40(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         dst+16(FP), CX
+	MOVQ         bytes+8(FP), DX
+	XORQ         SI, SI
+	LEAQ         -96(DX), BX
+	CMPQ         SI, BX
+	JGE          kind1_unrolled_end
+
+kind1_unrolled:
+	VMOVUPS   (AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPD $0x05, Y5, Y6
+	VMAXPD    Y6, Y5, Y5
+	VMAXPD    Y1, Y5, Y5
+	VMINPD    Y2, Y5, Y5
+	VPSUBQ    Y5, Y0, Y6
+	VPSUBQ    Y1, Y6, Y6
+	VMULPD    Y6, Y4, Y4
+	VMULPD    Y4, Y4, Y4
+	VPERMILPD $0x05, Y4, Y6
+	VADDPD    Y6, Y4, Y4
+	VSQRTPD   Y4, Y4
+	VMULPD    Y5, Y4, Y4
+	VBLENDPS  $0xcc, Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)(SI*1)
+	VMOVUPS   32(AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPD $0x05, Y5, Y6
+	VMAXPD    Y6, Y5, Y5
+	VMAXPD    Y1, Y5, Y5
+	VMINPD    Y2, Y5, Y5
+	VPSUBQ    Y5, Y0, Y6
+	VPSUBQ    Y1, Y6, Y6
+	VMULPD    Y6, Y4, Y4
+	VMULPD    Y4, Y4, Y4
+	VPERMILPD $0x05, Y4, Y6
+	VADDPD    Y6, Y4, Y4
+	VSQRTPD   Y4, Y4
+	VMULPD    Y5, Y4, Y4
+	VBLENDPS  $0xcc, Y3, Y4, Y4
+	VMOVUPS   Y4, 32(CX)(SI*1)
+	VMOVUPS   64(AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPD $0x05, Y5, Y6
+	VMAXPD    Y6, Y5, Y5
+	VMAXPD    Y1, Y5, Y5
+	VMINPD    Y2, Y5, Y5
+	VPSUBQ    Y5, Y0, Y6
+	VPSUBQ    Y1, Y6, Y6
+	VMULPD    Y6, Y4, Y4
+	VMULPD    Y4, Y4, Y4
+	VPERMILPD $0x05, Y4, Y6
+	VADDPD    Y6, Y4, Y4
+	VSQRTPD   Y4, Y4
+	VMULPD    Y5, Y4, Y4
+	VBLENDPS  $0xcc, Y3, Y4, Y4
+	VMOVUPS   Y4, 64(CX)(SI*1)
+	VMOVUPS   96(AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPD $0x05, Y5, Y6
+	VMAXPD    Y6, Y5, Y5
+	VMAXPD    Y1, Y5, Y5
+	VMINPD    Y2, Y5, Y5
+	VPSUBQ    Y5, Y0, Y6
+	VPSUBQ    Y1, Y6, Y6
+	VMULPD    Y6, Y4, Y4
+	VMULPD    Y4, Y4, Y4
+	VPERMILPD $0x05, Y4, Y6
+	VADDPD    Y6, Y4, Y4
+	VSQRTPD   Y4, Y4
+	VMULPD    Y5, Y4, Y4
+	VBLENDPS  $0xcc, Y3, Y4, Y4
+	VMOVUPS   Y4, 96(CX)(SI*1)
+	ADDQ      $+128, SI
+	CMPQ      SI, BX
+	JLT       kind1_unrolled
+
+kind1_unrolled_end:
+	CMPQ SI, DX
+	JGE  kind1_rest_end
+
+kind1_rest:
+	VMOVUPS   (AX)(SI*1), Y4
+	VANDPS    Y0, Y4, Y5
+	VPERMILPD $0x05, Y5, Y6
+	VMAXPD    Y6, Y5, Y5
+	VMAXPD    Y1, Y5, Y5
+	VMINPD    Y2, Y5, Y5
+	VPSUBQ    Y5, Y0, Y6
+	VPSUBQ    Y1, Y6, Y6
+	VMULPD    Y6, Y4, Y4
+	VMULPD    Y4, Y4, Y4
+	VPERMILPD $0x05, Y4, Y6
+	VADDPD    Y6, Y4, Y4
+	VSQRTPD   Y4, Y4
+	VMULPD    Y5, Y4, Y4
+	VBLENDPS  $0xcc, Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)(SI*1)
+	ADDQ      $+32, SI
+	CMPQ      SI, DX
+	JLT       kind1_rest
 
 kind1_rest_end:
 	VZEROUPPER
@@ -1094,9 +1718,9 @@ kind1_rest_end:
 	VZEROUPPER
 	RET
 
-// func multiAXPYAVX2(kind int, bytes int, count int, dst *byte, a *byte, xs *[4]*byte)
-// Requires: AVX, FMA3, MMX+
-TEXT ·multiAXPYAVX2(SB), NOSPLIT, $0-48
+// func multiAXPYAVX(kind int, bytes int, count int, dst *byte, a *byte, xs *[4]*byte)
+// Requires: AVX, AVX512F, FMA3, MMX+
+TEXT ·multiAXPYAVX(SB), NOSPLIT, $0-48
 	MOVQ kind+0(FP), AX
 	CMPQ AX, $0x01
 	JEQ  kind1_
@@ -1104,6 +1728,10 @@ TEXT ·multiAXPYAVX2(SB), NOSPLIT, $0-48
 	JEQ  kind2_
 	CMPQ AX, $0x03
 	JEQ  kind3_
+	CMPQ AX, $0x04
+	JEQ  kind4_
+	CMPQ AX, $0x05
+	JEQ  kind5_
 
 	// float32
 	MOVQ         count+16(FP), AX
@@ -2540,9 +3168,577 @@ kind3_count4_rest_end:
 	VZEROUPPER
 	RET
 
-// func multiDotAVX2(kind int, bytes int, count int, out *[4][4]float64, xs *[4]*byte, y *byte)
-// Requires: AVX, FMA3, MMX+
-TEXT ·multiDotAVX2(SB), NOSPLIT, $0-48
+kind4_:
+	// wide float32
+	MOVQ         count+16(FP), AX
+	CMPQ         AX, $0x02
+	JEQ          kind4_count2_
+	CMPQ         AX, $0x03
+	JEQ          kind4_count3_
+	CMPQ         AX, $0x04
+	JEQ          kind4_count4_
+	MOVQ         dst+24(FP), AX
+	MOVQ         a+32(FP), CX
+	MOVQ         xs+40(FP), DX
+	MOVQ         (DX), DX
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst+24(FP), CX
+	MOVQ         bytes+8(FP), BX
+	XORQ         DI, DI
+	LEAQ         -192(BX), SI
+	CMPQ         DI, SI
+	JGE          kind4_count1_unrolled_end
+
+kind4_count1_unrolled:
+	VMOVUPS     (AX)(DI*1), Z1
+	PREFETCHT0  512(DX)(DI*1)
+	VFMADD231PS (DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, (CX)(DI*1)
+	VMOVUPS     64(AX)(DI*1), Z1
+	PREFETCHT0  576(DX)(DI*1)
+	VFMADD231PS 64(DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, 64(CX)(DI*1)
+	VMOVUPS     128(AX)(DI*1), Z1
+	PREFETCHT0  640(DX)(DI*1)
+	VFMADD231PS 128(DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, 128(CX)(DI*1)
+	VMOVUPS     192(AX)(DI*1), Z1
+	PREFETCHT0  704(DX)(DI*1)
+	VFMADD231PS 192(DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, 192(CX)(DI*1)
+	ADDQ        $+256, DI
+	CMPQ        DI, SI
+	JLT         kind4_count1_unrolled
+
+kind4_count1_unrolled_end:
+	CMPQ DI, BX
+	JGE  kind4_count1_rest_end
+
+kind4_count1_rest:
+	VMOVUPS     (AX)(DI*1), Z1
+	PREFETCHT0  512(DX)(DI*1)
+	VFMADD231PS (DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, (CX)(DI*1)
+	ADDQ        $+64, DI
+	CMPQ        DI, BX
+	JLT         kind4_count1_rest
+
+kind4_count1_rest_end:
+	VZEROUPPER
+	RET
+
+kind4_count2_:
+	MOVQ         dst+24(FP), AX
+	MOVQ         a+32(FP), CX
+	MOVQ         xs+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), DX
+	VBROADCASTSS (CX), Z0
+	VBROADCASTSS 4(CX), Z1
+	MOVQ         dst+24(FP), CX
+	MOVQ         bytes+8(FP), SI
+	XORQ         R8, R8
+	LEAQ         -192(SI), DI
+	CMPQ         R8, DI
+	JGE          kind4_count2_unrolled_end
+
+kind4_count2_unrolled:
+	VMOVUPS     (AX)(R8*1), Z2
+	PREFETCHT0  512(BX)(R8*1)
+	VFMADD231PS (BX)(R8*1), Z0, Z2
+	PREFETCHT0  512(DX)(R8*1)
+	VFMADD231PS (DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, (CX)(R8*1)
+	VMOVUPS     64(AX)(R8*1), Z2
+	PREFETCHT0  576(BX)(R8*1)
+	VFMADD231PS 64(BX)(R8*1), Z0, Z2
+	PREFETCHT0  576(DX)(R8*1)
+	VFMADD231PS 64(DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, 64(CX)(R8*1)
+	VMOVUPS     128(AX)(R8*1), Z2
+	PREFETCHT0  640(BX)(R8*1)
+	VFMADD231PS 128(BX)(R8*1), Z0, Z2
+	PREFETCHT0  640(DX)(R8*1)
+	VFMADD231PS 128(DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, 128(CX)(R8*1)
+	VMOVUPS     192(AX)(R8*1), Z2
+	PREFETCHT0  704(BX)(R8*1)
+	VFMADD231PS 192(BX)(R8*1), Z0, Z2
+	PREFETCHT0  704(DX)(R8*1)
+	VFMADD231PS 192(DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, 192(CX)(R8*1)
+	ADDQ        $+256, R8
+	CMPQ        R8, DI
+	JLT         kind4_count2_unrolled
+
+kind4_count2_unrolled_end:
+	CMPQ R8, SI
+	JGE  kind4_count2_rest_end
+
+kind4_count2_rest:
+	VMOVUPS     (AX)(R8*1), Z2
+	PREFETCHT0  512(BX)(R8*1)
+	VFMADD231PS (BX)(R8*1), Z0, Z2
+	PREFETCHT0  512(DX)(R8*1)
+	VFMADD231PS (DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, (CX)(R8*1)
+	ADDQ        $+64, R8
+	CMPQ        R8, SI
+	JLT         kind4_count2_rest
+
+kind4_count2_rest_end:
+	VZEROUPPER
+	RET
+
+kind4_count3_:
+	MOVQ         dst+24(FP), AX
+	MOVQ         a+32(FP), CX
+	MOVQ         xs+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), SI
+	MOVQ         16(DX), DX
+	VBROADCASTSS (CX), Z0
+	VBROADCASTSS 4(CX), Z1
+	VBROADCASTSS 8(CX), Z2
+	MOVQ         dst+24(FP), CX
+	MOVQ         bytes+8(FP), DI
+	XORQ         R9, R9
+	LEAQ         -192(DI), R8
+	CMPQ         R9, R8
+	JGE          kind4_count3_unrolled_end
+
+kind4_count3_unrolled:
+	VMOVUPS     (AX)(R9*1), Z3
+	PREFETCHT0  512(BX)(R9*1)
+	VFMADD231PS (BX)(R9*1), Z0, Z3
+	PREFETCHT0  512(SI)(R9*1)
+	VFMADD231PS (SI)(R9*1), Z1, Z3
+	PREFETCHT0  512(DX)(R9*1)
+	VFMADD231PS (DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, (CX)(R9*1)
+	VMOVUPS     64(AX)(R9*1), Z3
+	PREFETCHT0  576(BX)(R9*1)
+	VFMADD231PS 64(BX)(R9*1), Z0, Z3
+	PREFETCHT0  576(SI)(R9*1)
+	VFMADD231PS 64(SI)(R9*1), Z1, Z3
+	PREFETCHT0  576(DX)(R9*1)
+	VFMADD231PS 64(DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, 64(CX)(R9*1)
+	VMOVUPS     128(AX)(R9*1), Z3
+	PREFETCHT0  640(BX)(R9*1)
+	VFMADD231PS 128(BX)(R9*1), Z0, Z3
+	PREFETCHT0  640(SI)(R9*1)
+	VFMADD231PS 128(SI)(R9*1), Z1, Z3
+	PREFETCHT0  640(DX)(R9*1)
+	VFMADD231PS 128(DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, 128(CX)(R9*1)
+	VMOVUPS     192(AX)(R9*1), Z3
+	PREFETCHT0  704(BX)(R9*1)
+	VFMADD231PS 192(BX)(R9*1), Z0, Z3
+	PREFETCHT0  704(SI)(R9*1)
+	VFMADD231PS 192(SI)(R9*1), Z1, Z3
+	PREFETCHT0  704(DX)(R9*1)
+	VFMADD231PS 192(DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, 192(CX)(R9*1)
+	ADDQ        $+256, R9
+	CMPQ        R9, R8
+	JLT         kind4_count3_unrolled
+
+kind4_count3_unrolled_end:
+	CMPQ R9, DI
+	JGE  kind4_count3_rest_end
+
+kind4_count3_rest:
+	VMOVUPS     (AX)(R9*1), Z3
+	PREFETCHT0  512(BX)(R9*1)
+	VFMADD231PS (BX)(R9*1), Z0, Z3
+	PREFETCHT0  512(SI)(R9*1)
+	VFMADD231PS (SI)(R9*1), Z1, Z3
+	PREFETCHT0  512(DX)(R9*1)
+	VFMADD231PS (DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, (CX)(R9*1)
+	ADDQ        $+64, R9
+	CMPQ        R9, DI
+	JLT         kind4_count3_rest
+
+kind4_count3_rest_end:
+	VZEROUPPER
+	RET
+
+kind4_count4_:
+	MOVQ         dst+24(FP), AX
+	MOVQ         a+32(FP), CX
+	MOVQ         xs+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), SI
+	MOVQ         16(DX), DI
+	MOVQ         24(DX), DX
+	VBROADCASTSS (CX), Z0
+	VBROADCASTSS 4(CX), Z1
+	VBROADCASTSS 8(CX), Z2
+	VBROADCASTSS 12(CX), Z3
+	MOVQ         dst+24(FP), CX
+	MOVQ         bytes+8(FP), R8
+	XORQ         R10, R10
+	LEAQ         -192(R8), R9
+	CMPQ         R10, R9
+	JGE          kind4_count4_unrolled_end
+
+kind4_count4_unrolled:
+	VMOVUPS     (AX)(R10*1), Z4
+	PREFETCHT0  512(BX)(R10*1)
+	VFMADD231PS (BX)(R10*1), Z0, Z4
+	PREFETCHT0  512(SI)(R10*1)
+	VFMADD231PS (SI)(R10*1), Z1, Z4
+	PREFETCHT0  512(DI)(R10*1)
+	VFMADD231PS (DI)(R10*1), Z2, Z4
+	PREFETCHT0  512(DX)(R10*1)
+	VFMADD231PS (DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, (CX)(R10*1)
+	VMOVUPS     64(AX)(R10*1), Z4
+	PREFETCHT0  576(BX)(R10*1)
+	VFMADD231PS 64(BX)(R10*1), Z0, Z4
+	PREFETCHT0  576(SI)(R10*1)
+	VFMADD231PS 64(SI)(R10*1), Z1, Z4
+	PREFETCHT0  576(DI)(R10*1)
+	VFMADD231PS 64(DI)(R10*1), Z2, Z4
+	PREFETCHT0  576(DX)(R10*1)
+	VFMADD231PS 64(DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, 64(CX)(R10*1)
+	VMOVUPS     128(AX)(R10*1), Z4
+	PREFETCHT0  640(BX)(R10*1)
+	VFMADD231PS 128(BX)(R10*1), Z0, Z4
+	PREFETCHT0  640(SI)(R10*1)
+	VFMADD231PS 128(SI)(R10*1), Z1, Z4
+	PREFETCHT0  640(DI)(R10*1)
+	VFMADD231PS 128(DI)(R10*1), Z2, Z4
+	PREFETCHT0  640(DX)(R10*1)
+	VFMADD231PS 128(DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, 128(CX)(R10*1)
+	VMOVUPS     192(AX)(R10*1), Z4
+	PREFETCHT0  704(BX)(R10*1)
+	VFMADD231PS 192(BX)(R10*1), Z0, Z4
+	PREFETCHT0  704(SI)(R10*1)
+	VFMADD231PS 192(SI)(R10*1), Z1, Z4
+	PREFETCHT0  704(DI)(R10*1)
+	VFMADD231PS 192(DI)(R10*1), Z2, Z4
+	PREFETCHT0  704(DX)(R10*1)
+	VFMADD231PS 192(DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, 192(CX)(R10*1)
+	ADDQ        $+256, R10
+	CMPQ        R10, R9
+	JLT         kind4_count4_unrolled
+
+kind4_count4_unrolled_end:
+	CMPQ R10, R8
+	JGE  kind4_count4_rest_end
+
+kind4_count4_rest:
+	VMOVUPS     (AX)(R10*1), Z4
+	PREFETCHT0  512(BX)(R10*1)
+	VFMADD231PS (BX)(R10*1), Z0, Z4
+	PREFETCHT0  512(SI)(R10*1)
+	VFMADD231PS (SI)(R10*1), Z1, Z4
+	PREFETCHT0  512(DI)(R10*1)
+	VFMADD231PS (DI)(R10*1), Z2, Z4
+	PREFETCHT0  512(DX)(R10*1)
+	VFMADD231PS (DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, (CX)(R10*1)
+	ADDQ        $+64, R10
+	CMPQ        R10, R8
+	JLT         kind4_count4_rest
+
+kind4_count4_rest_end:
+	VZEROUPPER
+	RET
+
+kind5_:
+	// wide float64
+	MOVQ         count+16(FP), AX
+	CMPQ         AX, $0x02
+	JEQ          kind5_count2_
+	CMPQ         AX, $0x03
+	JEQ          kind5_count3_
+	CMPQ         AX, $0x04
+	JEQ          kind5_count4_
+	MOVQ         dst+24(FP), AX
+	MOVQ         a+32(FP), CX
+	MOVQ         xs+40(FP), DX
+	MOVQ         (DX), DX
+	VBROADCASTSD (CX), Z0
+	MOVQ         dst+24(FP), CX
+	MOVQ         bytes+8(FP), BX
+	XORQ         DI, DI
+	LEAQ         -192(BX), SI
+	CMPQ         DI, SI
+	JGE          kind5_count1_unrolled_end
+
+kind5_count1_unrolled:
+	VMOVUPS     (AX)(DI*1), Z1
+	PREFETCHT0  512(DX)(DI*1)
+	VFMADD231PD (DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, (CX)(DI*1)
+	VMOVUPS     64(AX)(DI*1), Z1
+	PREFETCHT0  576(DX)(DI*1)
+	VFMADD231PD 64(DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, 64(CX)(DI*1)
+	VMOVUPS     128(AX)(DI*1), Z1
+	PREFETCHT0  640(DX)(DI*1)
+	VFMADD231PD 128(DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, 128(CX)(DI*1)
+	VMOVUPS     192(AX)(DI*1), Z1
+	PREFETCHT0  704(DX)(DI*1)
+	VFMADD231PD 192(DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, 192(CX)(DI*1)
+	ADDQ        $+256, DI
+	CMPQ        DI, SI
+	JLT         kind5_count1_unrolled
+
+kind5_count1_unrolled_end:
+	CMPQ DI, BX
+	JGE  kind5_count1_rest_end
+
+kind5_count1_rest:
+	VMOVUPS     (AX)(DI*1), Z1
+	PREFETCHT0  512(DX)(DI*1)
+	VFMADD231PD (DX)(DI*1), Z0, Z1
+	VMOVUPS     Z1, (CX)(DI*1)
+	ADDQ        $+64, DI
+	CMPQ        DI, BX
+	JLT         kind5_count1_rest
+
+kind5_count1_rest_end:
+	VZEROUPPER
+	RET
+
+kind5_count2_:
+	MOVQ         dst+24(FP), AX
+	MOVQ         a+32(FP), CX
+	MOVQ         xs+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), DX
+	VBROADCASTSD (CX), Z0
+	VBROADCASTSD 8(CX), Z1
+	MOVQ         dst+24(FP), CX
+	MOVQ         bytes+8(FP), SI
+	XORQ         R8, R8
+	LEAQ         -192(SI), DI
+	CMPQ         R8, DI
+	JGE          kind5_count2_unrolled_end
+
+kind5_count2_unrolled:
+	VMOVUPS     (AX)(R8*1), Z2
+	PREFETCHT0  512(BX)(R8*1)
+	VFMADD231PD (BX)(R8*1), Z0, Z2
+	PREFETCHT0  512(DX)(R8*1)
+	VFMADD231PD (DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, (CX)(R8*1)
+	VMOVUPS     64(AX)(R8*1), Z2
+	PREFETCHT0  576(BX)(R8*1)
+	VFMADD231PD 64(BX)(R8*1), Z0, Z2
+	PREFETCHT0  576(DX)(R8*1)
+	VFMADD231PD 64(DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, 64(CX)(R8*1)
+	VMOVUPS     128(AX)(R8*1), Z2
+	PREFETCHT0  640(BX)(R8*1)
+	VFMADD231PD 128(BX)(R8*1), Z0, Z2
+	PREFETCHT0  640(DX)(R8*1)
+	VFMADD231PD 128(DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, 128(CX)(R8*1)
+	VMOVUPS     192(AX)(R8*1), Z2
+	PREFETCHT0  704(BX)(R8*1)
+	VFMADD231PD 192(BX)(R8*1), Z0, Z2
+	PREFETCHT0  704(DX)(R8*1)
+	VFMADD231PD 192(DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, 192(CX)(R8*1)
+	ADDQ        $+256, R8
+	CMPQ        R8, DI
+	JLT         kind5_count2_unrolled
+
+kind5_count2_unrolled_end:
+	CMPQ R8, SI
+	JGE  kind5_count2_rest_end
+
+kind5_count2_rest:
+	VMOVUPS     (AX)(R8*1), Z2
+	PREFETCHT0  512(BX)(R8*1)
+	VFMADD231PD (BX)(R8*1), Z0, Z2
+	PREFETCHT0  512(DX)(R8*1)
+	VFMADD231PD (DX)(R8*1), Z1, Z2
+	VMOVUPS     Z2, (CX)(R8*1)
+	ADDQ        $+64, R8
+	CMPQ        R8, SI
+	JLT         kind5_count2_rest
+
+kind5_count2_rest_end:
+	VZEROUPPER
+	RET
+
+kind5_count3_:
+	MOVQ         dst+24(FP), AX
+	MOVQ         a+32(FP), CX
+	MOVQ         xs+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), SI
+	MOVQ         16(DX), DX
+	VBROADCASTSD (CX), Z0
+	VBROADCASTSD 8(CX), Z1
+	VBROADCASTSD 16(CX), Z2
+	MOVQ         dst+24(FP), CX
+	MOVQ         bytes+8(FP), DI
+	XORQ         R9, R9
+	LEAQ         -192(DI), R8
+	CMPQ         R9, R8
+	JGE          kind5_count3_unrolled_end
+
+kind5_count3_unrolled:
+	VMOVUPS     (AX)(R9*1), Z3
+	PREFETCHT0  512(BX)(R9*1)
+	VFMADD231PD (BX)(R9*1), Z0, Z3
+	PREFETCHT0  512(SI)(R9*1)
+	VFMADD231PD (SI)(R9*1), Z1, Z3
+	PREFETCHT0  512(DX)(R9*1)
+	VFMADD231PD (DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, (CX)(R9*1)
+	VMOVUPS     64(AX)(R9*1), Z3
+	PREFETCHT0  576(BX)(R9*1)
+	VFMADD231PD 64(BX)(R9*1), Z0, Z3
+	PREFETCHT0  576(SI)(R9*1)
+	VFMADD231PD 64(SI)(R9*1), Z1, Z3
+	PREFETCHT0  576(DX)(R9*1)
+	VFMADD231PD 64(DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, 64(CX)(R9*1)
+	VMOVUPS     128(AX)(R9*1), Z3
+	PREFETCHT0  640(BX)(R9*1)
+	VFMADD231PD 128(BX)(R9*1), Z0, Z3
+	PREFETCHT0  640(SI)(R9*1)
+	VFMADD231PD 128(SI)(R9*1), Z1, Z3
+	PREFETCHT0  640(DX)(R9*1)
+	VFMADD231PD 128(DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, 128(CX)(R9*1)
+	VMOVUPS     192(AX)(R9*1), Z3
+	PREFETCHT0  704(BX)(R9*1)
+	VFMADD231PD 192(BX)(R9*1), Z0, Z3
+	PREFETCHT0  704(SI)(R9*1)
+	VFMADD231PD 192(SI)(R9*1), Z1, Z3
+	PREFETCHT0  704(DX)(R9*1)
+	VFMADD231PD 192(DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, 192(CX)(R9*1)
+	ADDQ        $+256, R9
+	CMPQ        R9, R8
+	JLT         kind5_count3_unrolled
+
+kind5_count3_unrolled_end:
+	CMPQ R9, DI
+	JGE  kind5_count3_rest_end
+
+kind5_count3_rest:
+	VMOVUPS     (AX)(R9*1), Z3
+	PREFETCHT0  512(BX)(R9*1)
+	VFMADD231PD (BX)(R9*1), Z0, Z3
+	PREFETCHT0  512(SI)(R9*1)
+	VFMADD231PD (SI)(R9*1), Z1, Z3
+	PREFETCHT0  512(DX)(R9*1)
+	VFMADD231PD (DX)(R9*1), Z2, Z3
+	VMOVUPS     Z3, (CX)(R9*1)
+	ADDQ        $+64, R9
+	CMPQ        R9, DI
+	JLT         kind5_count3_rest
+
+kind5_count3_rest_end:
+	VZEROUPPER
+	RET
+
+kind5_count4_:
+	MOVQ         dst+24(FP), AX
+	MOVQ         a+32(FP), CX
+	MOVQ         xs+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), SI
+	MOVQ         16(DX), DI
+	MOVQ         24(DX), DX
+	VBROADCASTSD (CX), Z0
+	VBROADCASTSD 8(CX), Z1
+	VBROADCASTSD 16(CX), Z2
+	VBROADCASTSD 24(CX), Z3
+	MOVQ         dst+24(FP), CX
+	MOVQ         bytes+8(FP), R8
+	XORQ         R10, R10
+	LEAQ         -192(R8), R9
+	CMPQ         R10, R9
+	JGE          kind5_count4_unrolled_end
+
+kind5_count4_unrolled:
+	VMOVUPS     (AX)(R10*1), Z4
+	PREFETCHT0  512(BX)(R10*1)
+	VFMADD231PD (BX)(R10*1), Z0, Z4
+	PREFETCHT0  512(SI)(R10*1)
+	VFMADD231PD (SI)(R10*1), Z1, Z4
+	PREFETCHT0  512(DI)(R10*1)
+	VFMADD231PD (DI)(R10*1), Z2, Z4
+	PREFETCHT0  512(DX)(R10*1)
+	VFMADD231PD (DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, (CX)(R10*1)
+	VMOVUPS     64(AX)(R10*1), Z4
+	PREFETCHT0  576(BX)(R10*1)
+	VFMADD231PD 64(BX)(R10*1), Z0, Z4
+	PREFETCHT0  576(SI)(R10*1)
+	VFMADD231PD 64(SI)(R10*1), Z1, Z4
+	PREFETCHT0  576(DI)(R10*1)
+	VFMADD231PD 64(DI)(R10*1), Z2, Z4
+	PREFETCHT0  576(DX)(R10*1)
+	VFMADD231PD 64(DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, 64(CX)(R10*1)
+	VMOVUPS     128(AX)(R10*1), Z4
+	PREFETCHT0  640(BX)(R10*1)
+	VFMADD231PD 128(BX)(R10*1), Z0, Z4
+	PREFETCHT0  640(SI)(R10*1)
+	VFMADD231PD 128(SI)(R10*1), Z1, Z4
+	PREFETCHT0  640(DI)(R10*1)
+	VFMADD231PD 128(DI)(R10*1), Z2, Z4
+	PREFETCHT0  640(DX)(R10*1)
+	VFMADD231PD 128(DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, 128(CX)(R10*1)
+	VMOVUPS     192(AX)(R10*1), Z4
+	PREFETCHT0  704(BX)(R10*1)
+	VFMADD231PD 192(BX)(R10*1), Z0, Z4
+	PREFETCHT0  704(SI)(R10*1)
+	VFMADD231PD 192(SI)(R10*1), Z1, Z4
+	PREFETCHT0  704(DI)(R10*1)
+	VFMADD231PD 192(DI)(R10*1), Z2, Z4
+	PREFETCHT0  704(DX)(R10*1)
+	VFMADD231PD 192(DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, 192(CX)(R10*1)
+	ADDQ        $+256, R10
+	CMPQ        R10, R9
+	JLT         kind5_count4_unrolled
+
+kind5_count4_unrolled_end:
+	CMPQ R10, R8
+	JGE  kind5_count4_rest_end
+
+kind5_count4_rest:
+	VMOVUPS     (AX)(R10*1), Z4
+	PREFETCHT0  512(BX)(R10*1)
+	VFMADD231PD (BX)(R10*1), Z0, Z4
+	PREFETCHT0  512(SI)(R10*1)
+	VFMADD231PD (SI)(R10*1), Z1, Z4
+	PREFETCHT0  512(DI)(R10*1)
+	VFMADD231PD (DI)(R10*1), Z2, Z4
+	PREFETCHT0  512(DX)(R10*1)
+	VFMADD231PD (DX)(R10*1), Z3, Z4
+	VMOVUPS     Z4, (CX)(R10*1)
+	ADDQ        $+64, R10
+	CMPQ        R10, R8
+	JLT         kind5_count4_rest
+
+kind5_count4_rest_end:
+	VZEROUPPER
+	RET
+
+// func multiDotAVX(kind int, bytes int, count int, out *[4][4]float64, xs *[4]*byte, y *byte)
+// Requires: AVX, AVX512DQ, AVX512F, FMA3, MMX+
+TEXT ·multiDotAVX(SB), NOSPLIT, $0-48
 	MOVQ kind+0(FP), AX
 	CMPQ AX, $0x01
 	JEQ  kind1_
@@ -2550,6 +3746,10 @@ TEXT ·multiDotAVX2(SB), NOSPLIT, $0-48
 	JEQ  kind2_
 	CMPQ AX, $0x03
 	JEQ  kind3_
+	CMPQ AX, $0x04
+	JEQ  kind4_
+	CMPQ AX, $0x05
+	JEQ  kind5_
 
 	// float32
 	MOVQ   count+16(FP), AX
@@ -4047,6 +5247,717 @@ kind3_count4_rest_end:
 	VEXTRACTF128 $0x01, Y7, X0
 	VADDPD       X0, X7, X7
 	VMOVUPD      X7, 112(AX)
+	VZEROUPPER
+	RET
+
+kind4_:
+	// wide float32
+	MOVQ   count+16(FP), AX
+	CMPQ   AX, $0x02
+	JEQ    kind4_count2_
+	CMPQ   AX, $0x03
+	JEQ    kind4_count3_
+	CMPQ   AX, $0x04
+	JEQ    kind4_count4_
+	MOVQ   xs+32(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   y+40(FP), CX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   bytes+8(FP), DX
+	XORQ   SI, SI
+	LEAQ   -224(DX), BX
+	CMPQ   SI, BX
+	JGE    kind4_count1_unrolled_end
+
+kind4_count1_unrolled:
+	VCVTPS2PD   (CX)(SI*1), Z8
+	VCVTPS2PD   (AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	VCVTPS2PD   32(CX)(SI*1), Z8
+	VCVTPS2PD   32(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z1
+	VCVTPS2PD   64(CX)(SI*1), Z8
+	VCVTPS2PD   64(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z2
+	VCVTPS2PD   96(CX)(SI*1), Z8
+	VCVTPS2PD   96(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z3
+	VCVTPS2PD   128(CX)(SI*1), Z8
+	VCVTPS2PD   128(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	VCVTPS2PD   160(CX)(SI*1), Z8
+	VCVTPS2PD   160(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z5
+	VCVTPS2PD   192(CX)(SI*1), Z8
+	VCVTPS2PD   192(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z6
+	VCVTPS2PD   224(CX)(SI*1), Z8
+	VCVTPS2PD   224(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z7
+	ADDQ        $+256, SI
+	CMPQ        SI, BX
+	JLT         kind4_count1_unrolled
+
+kind4_count1_unrolled_end:
+	CMPQ SI, DX
+	JGE  kind4_count1_rest_end
+
+kind4_count1_rest:
+	VCVTPS2PD   (CX)(SI*1), Z8
+	VCVTPS2PD   (AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	ADDQ        $+32, SI
+	CMPQ        SI, DX
+	JLT         kind4_count1_rest
+
+kind4_count1_rest_end:
+	MOVQ          out+24(FP), AX
+	VADDPD        Z4, Z0, Z0
+	VADDPD        Z5, Z1, Z1
+	VADDPD        Z6, Z2, Z2
+	VADDPD        Z7, Z3, Z3
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVUPD       X0, (AX)
+	VZEROUPPER
+	RET
+
+kind4_count2_:
+	MOVQ   xs+32(FP), AX
+	MOVQ   (AX), CX
+	MOVQ   8(AX), AX
+	MOVQ   y+40(FP), DX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   bytes+8(FP), BX
+	XORQ   DI, DI
+	LEAQ   -96(BX), SI
+	CMPQ   DI, SI
+	JGE    kind4_count2_unrolled_end
+
+kind4_count2_unrolled:
+	VCVTPS2PD   (DX)(DI*1), Z8
+	PREFETCHT0  512(CX)(DI*1)
+	VCVTPS2PD   (CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	PREFETCHT0  512(AX)(DI*1)
+	VCVTPS2PD   (AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	VCVTPS2PD   32(DX)(DI*1), Z8
+	VCVTPS2PD   32(CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z1
+	VCVTPS2PD   32(AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z5
+	VCVTPS2PD   64(DX)(DI*1), Z8
+	PREFETCHT0  576(CX)(DI*1)
+	VCVTPS2PD   64(CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z2
+	PREFETCHT0  576(AX)(DI*1)
+	VCVTPS2PD   64(AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z6
+	VCVTPS2PD   96(DX)(DI*1), Z8
+	VCVTPS2PD   96(CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z3
+	VCVTPS2PD   96(AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z7
+	ADDQ        $+128, DI
+	CMPQ        DI, SI
+	JLT         kind4_count2_unrolled
+
+kind4_count2_unrolled_end:
+	CMPQ DI, BX
+	JGE  kind4_count2_rest_end
+
+kind4_count2_rest:
+	VCVTPS2PD   (DX)(DI*1), Z8
+	PREFETCHT0  512(CX)(DI*1)
+	VCVTPS2PD   (CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	PREFETCHT0  512(AX)(DI*1)
+	VCVTPS2PD   (AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	ADDQ        $+32, DI
+	CMPQ        DI, BX
+	JLT         kind4_count2_rest
+
+kind4_count2_rest_end:
+	MOVQ          out+24(FP), AX
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVUPD       X0, (AX)
+	VADDPD        Z6, Z4, Z4
+	VADDPD        Z7, Z5, Z5
+	VADDPD        Z5, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VADDPD        X0, X4, X4
+	VMOVUPD       X4, 32(AX)
+	VZEROUPPER
+	RET
+
+kind4_count3_:
+	MOVQ   xs+32(FP), AX
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	MOVQ   16(AX), AX
+	MOVQ   y+40(FP), BX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   bytes+8(FP), SI
+	XORQ   R8, R8
+	LEAQ   -32(SI), DI
+	CMPQ   R8, DI
+	JGE    kind4_count3_unrolled_end
+
+kind4_count3_unrolled:
+	VCVTPS2PD   (BX)(R8*1), Z6
+	PREFETCHT0  512(CX)(R8*1)
+	VCVTPS2PD   (CX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z0
+	PREFETCHT0  512(DX)(R8*1)
+	VCVTPS2PD   (DX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z2
+	PREFETCHT0  512(AX)(R8*1)
+	VCVTPS2PD   (AX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z4
+	VCVTPS2PD   32(BX)(R8*1), Z6
+	VCVTPS2PD   32(CX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z1
+	VCVTPS2PD   32(DX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z3
+	VCVTPS2PD   32(AX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z5
+	ADDQ        $+64, R8
+	CMPQ        R8, DI
+	JLT         kind4_count3_unrolled
+
+kind4_count3_unrolled_end:
+	CMPQ R8, SI
+	JGE  kind4_count3_rest_end
+
+kind4_count3_rest:
+	VCVTPS2PD   (BX)(R8*1), Z6
+	PREFETCHT0  512(CX)(R8*1)
+	VCVTPS2PD   (CX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z0
+	PREFETCHT0  512(DX)(R8*1)
+	VCVTPS2PD   (DX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z2
+	PREFETCHT0  512(AX)(R8*1)
+	VCVTPS2PD   (AX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z4
+	ADDQ        $+32, R8
+	CMPQ        R8, SI
+	JLT         kind4_count3_rest
+
+kind4_count3_rest_end:
+	MOVQ          out+24(FP), AX
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVUPD       X0, (AX)
+	VADDPD        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VADDPD        X0, X2, X2
+	VMOVUPD       X2, 32(AX)
+	VADDPD        Z5, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VADDPD        X0, X4, X4
+	VMOVUPD       X4, 64(AX)
+	VZEROUPPER
+	RET
+
+kind4_count4_:
+	MOVQ   xs+32(FP), AX
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	MOVQ   16(AX), BX
+	MOVQ   24(AX), AX
+	MOVQ   y+40(FP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   bytes+8(FP), DI
+	XORQ   R9, R9
+	LEAQ   -32(DI), R8
+	CMPQ   R9, R8
+	JGE    kind4_count4_unrolled_end
+
+kind4_count4_unrolled:
+	VCVTPS2PD   (SI)(R9*1), Z8
+	PREFETCHT0  512(CX)(R9*1)
+	VCVTPS2PD   (CX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	PREFETCHT0  512(DX)(R9*1)
+	VCVTPS2PD   (DX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z2
+	PREFETCHT0  512(BX)(R9*1)
+	VCVTPS2PD   (BX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	PREFETCHT0  512(AX)(R9*1)
+	VCVTPS2PD   (AX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z6
+	VCVTPS2PD   32(SI)(R9*1), Z8
+	VCVTPS2PD   32(CX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z1
+	VCVTPS2PD   32(DX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z3
+	VCVTPS2PD   32(BX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z5
+	VCVTPS2PD   32(AX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z7
+	ADDQ        $+64, R9
+	CMPQ        R9, R8
+	JLT         kind4_count4_unrolled
+
+kind4_count4_unrolled_end:
+	CMPQ R9, DI
+	JGE  kind4_count4_rest_end
+
+kind4_count4_rest:
+	VCVTPS2PD   (SI)(R9*1), Z8
+	PREFETCHT0  512(CX)(R9*1)
+	VCVTPS2PD   (CX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	PREFETCHT0  512(DX)(R9*1)
+	VCVTPS2PD   (DX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z2
+	PREFETCHT0  512(BX)(R9*1)
+	VCVTPS2PD   (BX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	PREFETCHT0  512(AX)(R9*1)
+	VCVTPS2PD   (AX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z6
+	ADDQ        $+32, R9
+	CMPQ        R9, DI
+	JLT         kind4_count4_rest
+
+kind4_count4_rest_end:
+	MOVQ          out+24(FP), AX
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVUPD       X0, (AX)
+	VADDPD        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VADDPD        X0, X2, X2
+	VMOVUPD       X2, 32(AX)
+	VADDPD        Z5, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VADDPD        X0, X4, X4
+	VMOVUPD       X4, 64(AX)
+	VADDPD        Z7, Z6, Z6
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	VADDPD        X0, X6, X6
+	VMOVUPD       X6, 96(AX)
+	VZEROUPPER
+	RET
+
+kind5_:
+	// wide float64
+	MOVQ   count+16(FP), AX
+	CMPQ   AX, $0x02
+	JEQ    kind5_count2_
+	CMPQ   AX, $0x03
+	JEQ    kind5_count3_
+	CMPQ   AX, $0x04
+	JEQ    kind5_count4_
+	MOVQ   xs+32(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   y+40(FP), CX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   bytes+8(FP), DX
+	XORQ   SI, SI
+	LEAQ   -448(DX), BX
+	CMPQ   SI, BX
+	JGE    kind5_count1_unrolled_end
+
+kind5_count1_unrolled:
+	VMOVUPD     (CX)(SI*1), Z8
+	VMOVUPD     (AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	VMOVUPD     64(CX)(SI*1), Z8
+	VMOVUPD     64(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z1
+	VMOVUPD     128(CX)(SI*1), Z8
+	VMOVUPD     128(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z2
+	VMOVUPD     192(CX)(SI*1), Z8
+	VMOVUPD     192(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z3
+	VMOVUPD     256(CX)(SI*1), Z8
+	VMOVUPD     256(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	VMOVUPD     320(CX)(SI*1), Z8
+	VMOVUPD     320(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z5
+	VMOVUPD     384(CX)(SI*1), Z8
+	VMOVUPD     384(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z6
+	VMOVUPD     448(CX)(SI*1), Z8
+	VMOVUPD     448(AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z7
+	ADDQ        $+512, SI
+	CMPQ        SI, BX
+	JLT         kind5_count1_unrolled
+
+kind5_count1_unrolled_end:
+	CMPQ SI, DX
+	JGE  kind5_count1_rest_end
+
+kind5_count1_rest:
+	VMOVUPD     (CX)(SI*1), Z8
+	VMOVUPD     (AX)(SI*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	ADDQ        $+64, SI
+	CMPQ        SI, DX
+	JLT         kind5_count1_rest
+
+kind5_count1_rest_end:
+	MOVQ          out+24(FP), AX
+	VADDPD        Z4, Z0, Z0
+	VADDPD        Z5, Z1, Z1
+	VADDPD        Z6, Z2, Z2
+	VADDPD        Z7, Z3, Z3
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVUPD       X0, (AX)
+	VZEROUPPER
+	RET
+
+kind5_count2_:
+	MOVQ   xs+32(FP), AX
+	MOVQ   (AX), CX
+	MOVQ   8(AX), AX
+	MOVQ   y+40(FP), DX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   bytes+8(FP), BX
+	XORQ   DI, DI
+	LEAQ   -192(BX), SI
+	CMPQ   DI, SI
+	JGE    kind5_count2_unrolled_end
+
+kind5_count2_unrolled:
+	VMOVUPD     (DX)(DI*1), Z8
+	PREFETCHT0  512(CX)(DI*1)
+	VMOVUPD     (CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	PREFETCHT0  512(AX)(DI*1)
+	VMOVUPD     (AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	VMOVUPD     64(DX)(DI*1), Z8
+	PREFETCHT0  576(CX)(DI*1)
+	VMOVUPD     64(CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z1
+	PREFETCHT0  576(AX)(DI*1)
+	VMOVUPD     64(AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z5
+	VMOVUPD     128(DX)(DI*1), Z8
+	PREFETCHT0  640(CX)(DI*1)
+	VMOVUPD     128(CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z2
+	PREFETCHT0  640(AX)(DI*1)
+	VMOVUPD     128(AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z6
+	VMOVUPD     192(DX)(DI*1), Z8
+	PREFETCHT0  704(CX)(DI*1)
+	VMOVUPD     192(CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z3
+	PREFETCHT0  704(AX)(DI*1)
+	VMOVUPD     192(AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z7
+	ADDQ        $+256, DI
+	CMPQ        DI, SI
+	JLT         kind5_count2_unrolled
+
+kind5_count2_unrolled_end:
+	CMPQ DI, BX
+	JGE  kind5_count2_rest_end
+
+kind5_count2_rest:
+	VMOVUPD     (DX)(DI*1), Z8
+	PREFETCHT0  512(CX)(DI*1)
+	VMOVUPD     (CX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	PREFETCHT0  512(AX)(DI*1)
+	VMOVUPD     (AX)(DI*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	ADDQ        $+64, DI
+	CMPQ        DI, BX
+	JLT         kind5_count2_rest
+
+kind5_count2_rest_end:
+	MOVQ          out+24(FP), AX
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVUPD       X0, (AX)
+	VADDPD        Z6, Z4, Z4
+	VADDPD        Z7, Z5, Z5
+	VADDPD        Z5, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VADDPD        X0, X4, X4
+	VMOVUPD       X4, 32(AX)
+	VZEROUPPER
+	RET
+
+kind5_count3_:
+	MOVQ   xs+32(FP), AX
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	MOVQ   16(AX), AX
+	MOVQ   y+40(FP), BX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   bytes+8(FP), SI
+	XORQ   R8, R8
+	LEAQ   -64(SI), DI
+	CMPQ   R8, DI
+	JGE    kind5_count3_unrolled_end
+
+kind5_count3_unrolled:
+	VMOVUPD     (BX)(R8*1), Z6
+	PREFETCHT0  512(CX)(R8*1)
+	VMOVUPD     (CX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z0
+	PREFETCHT0  512(DX)(R8*1)
+	VMOVUPD     (DX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z2
+	PREFETCHT0  512(AX)(R8*1)
+	VMOVUPD     (AX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z4
+	VMOVUPD     64(BX)(R8*1), Z6
+	PREFETCHT0  576(CX)(R8*1)
+	VMOVUPD     64(CX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z1
+	PREFETCHT0  576(DX)(R8*1)
+	VMOVUPD     64(DX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z3
+	PREFETCHT0  576(AX)(R8*1)
+	VMOVUPD     64(AX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z5
+	ADDQ        $+128, R8
+	CMPQ        R8, DI
+	JLT         kind5_count3_unrolled
+
+kind5_count3_unrolled_end:
+	CMPQ R8, SI
+	JGE  kind5_count3_rest_end
+
+kind5_count3_rest:
+	VMOVUPD     (BX)(R8*1), Z6
+	PREFETCHT0  512(CX)(R8*1)
+	VMOVUPD     (CX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z0
+	PREFETCHT0  512(DX)(R8*1)
+	VMOVUPD     (DX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z2
+	PREFETCHT0  512(AX)(R8*1)
+	VMOVUPD     (AX)(R8*1), Z7
+	VFMADD231PD Z7, Z6, Z4
+	ADDQ        $+64, R8
+	CMPQ        R8, SI
+	JLT         kind5_count3_rest
+
+kind5_count3_rest_end:
+	MOVQ          out+24(FP), AX
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVUPD       X0, (AX)
+	VADDPD        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VADDPD        X0, X2, X2
+	VMOVUPD       X2, 32(AX)
+	VADDPD        Z5, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VADDPD        X0, X4, X4
+	VMOVUPD       X4, 64(AX)
+	VZEROUPPER
+	RET
+
+kind5_count4_:
+	MOVQ   xs+32(FP), AX
+	MOVQ   (AX), CX
+	MOVQ   8(AX), DX
+	MOVQ   16(AX), BX
+	MOVQ   24(AX), AX
+	MOVQ   y+40(FP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   bytes+8(FP), DI
+	XORQ   R9, R9
+	LEAQ   -64(DI), R8
+	CMPQ   R9, R8
+	JGE    kind5_count4_unrolled_end
+
+kind5_count4_unrolled:
+	VMOVUPD     (SI)(R9*1), Z8
+	PREFETCHT0  512(CX)(R9*1)
+	VMOVUPD     (CX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	PREFETCHT0  512(DX)(R9*1)
+	VMOVUPD     (DX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z2
+	PREFETCHT0  512(BX)(R9*1)
+	VMOVUPD     (BX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	PREFETCHT0  512(AX)(R9*1)
+	VMOVUPD     (AX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z6
+	VMOVUPD     64(SI)(R9*1), Z8
+	PREFETCHT0  576(CX)(R9*1)
+	VMOVUPD     64(CX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z1
+	PREFETCHT0  576(DX)(R9*1)
+	VMOVUPD     64(DX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z3
+	PREFETCHT0  576(BX)(R9*1)
+	VMOVUPD     64(BX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z5
+	PREFETCHT0  576(AX)(R9*1)
+	VMOVUPD     64(AX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z7
+	ADDQ        $+128, R9
+	CMPQ        R9, R8
+	JLT         kind5_count4_unrolled
+
+kind5_count4_unrolled_end:
+	CMPQ R9, DI
+	JGE  kind5_count4_rest_end
+
+kind5_count4_rest:
+	VMOVUPD     (SI)(R9*1), Z8
+	PREFETCHT0  512(CX)(R9*1)
+	VMOVUPD     (CX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z0
+	PREFETCHT0  512(DX)(R9*1)
+	VMOVUPD     (DX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z2
+	PREFETCHT0  512(BX)(R9*1)
+	VMOVUPD     (BX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z4
+	PREFETCHT0  512(AX)(R9*1)
+	VMOVUPD     (AX)(R9*1), Z9
+	VFMADD231PD Z9, Z8, Z6
+	ADDQ        $+64, R9
+	CMPQ        R9, DI
+	JLT         kind5_count4_rest
+
+kind5_count4_rest_end:
+	MOVQ          out+24(FP), AX
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVUPD       X0, (AX)
+	VADDPD        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VADDPD        X0, X2, X2
+	VMOVUPD       X2, 32(AX)
+	VADDPD        Z5, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VADDPD        X0, X4, X4
+	VMOVUPD       X4, 64(AX)
+	VADDPD        Z7, Z6, Z6
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	VADDPD        X0, X6, X6
+	VMOVUPD       X6, 96(AX)
 	VZEROUPPER
 	RET
 

@@ -13,13 +13,14 @@ import (
 	"github.com/tandem-linalg/tandem/internal/num"
 )
 
-// onBothPaths runs the four instances of a test with the assembly, and again without.
-func onBothPaths(t *testing.T, tests ...func(*testing.T)) {
-	had := cpu.X86.HasAVX2
-	defer func() { cpu.X86.HasAVX2 = had }()
-	for _, cpu.X86.HasAVX2 = range slices.Compact([]bool{had, false}) {
+// onEachPath runs the four instances of a test with AVX-512, with AVX2 and with neither, as far as the processor can.
+func onEachPath(t *testing.T, tests ...func(*testing.T)) {
+	had := [2]bool{cpu.X86.HasAVX2, cpu.X86.HasAVX512DQ}
+	defer func() { cpu.X86.HasAVX2, cpu.X86.HasAVX512DQ = had[0], had[1] }()
+	for _, has := range slices.Compact([][2]bool{had, {had[0], false}, {}}) {
+		cpu.X86.HasAVX2, cpu.X86.HasAVX512DQ = has[0], has[1]
 		for kind, test := range tests {
-			t.Run(fmt.Sprintf("%v/avx2=%v", num.Kind(kind), cpu.X86.HasAVX2), test)
+			t.Run(fmt.Sprintf("%v/avx2=%v/avx512=%v", num.Kind(kind), has[0], has[1]), test)
 		}
 	}
 }
@@ -70,7 +71,7 @@ func requireClose(t *testing.T, what string, got, want complex128, tolerance flo
 }
 
 func TestPointwise(t *testing.T) {
-	onBothPaths(t, testPointwise[float32], testPointwise[float64], testPointwise[complex64], testPointwise[complex128])
+	onEachPath(t, testPointwise[float32], testPointwise[float64], testPointwise[complex64], testPointwise[complex128])
 }
 
 func testPointwise[T num.Number](t *testing.T) {
@@ -110,7 +111,7 @@ func testPointwise[T num.Number](t *testing.T) {
 }
 
 func TestReductions(t *testing.T) {
-	onBothPaths(t, testReductions[float32], testReductions[float64], testReductions[complex64], testReductions[complex128])
+	onEachPath(t, testReductions[float32], testReductions[float64], testReductions[complex64], testReductions[complex128])
 }
 
 // The tolerance holds single precision to sums in double.
@@ -138,7 +139,7 @@ func testReductions[T num.Number](t *testing.T) {
 }
 
 func TestMultiVector(t *testing.T) {
-	onBothPaths(t, testMultiVector[float32], testMultiVector[float64], testMultiVector[complex64], testMultiVector[complex128])
+	onEachPath(t, testMultiVector[float32], testMultiVector[float64], testMultiVector[complex64], testMultiVector[complex128])
 }
 
 func testMultiVector[T num.Number](t *testing.T) {
@@ -169,7 +170,7 @@ func testMultiVector[T num.Number](t *testing.T) {
 }
 
 func TestNonFinite(t *testing.T) {
-	onBothPaths(t, testNonFinite[float32], testNonFinite[float64], testNonFinite[complex64], testNonFinite[complex128])
+	onEachPath(t, testNonFinite[float32], testNonFinite[float64], testNonFinite[complex64], testNonFinite[complex128])
 }
 
 func testNonFinite[T num.Number](t *testing.T) {

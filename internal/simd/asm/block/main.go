@@ -30,10 +30,10 @@ func rows(prefix string, k lanes.Kind, vectors int) {
 	build.XORQ(offset, offset)
 	lanes.While(prefix+"tile", offset, width, func() {
 		for v, sum := range tile(prefix, k, vectors, rowStart, colIndex, values, x, xStride) {
-			build.VMOVUPS(sum.Total(), lanes.At(dst, v*lanes.Bytes).Idx(offset, 1))
+			build.VMOVUPS(sum.Total(), lanes.At(dst, v*k.Bytes).Idx(offset, 1))
 		}
-		lanes.Advance(offset, vectors*lanes.Bytes)
-		lanes.Advance(x, vectors*lanes.Bytes)
+		lanes.Advance(offset, vectors*k.Bytes)
+		lanes.Advance(x, vectors*k.Bytes)
 	})
 	build.ADDQ(lanes.Arg("dstStride"), dst)
 	lanes.Advance(rowStart, 4)
@@ -58,7 +58,7 @@ func tile(prefix string, k lanes.Kind, vectors int, rowStart, colIndex, values, 
 		build.IMULQ(xStride, row)
 		build.ADDQ(x, row)
 		for v, sum := range sums {
-			sum.Add(factor, lanes.At(row, v*lanes.Bytes))
+			sum.Add(factor, lanes.At(row, v*k.Bytes))
 		}
 		build.INCQ(entry)
 	})

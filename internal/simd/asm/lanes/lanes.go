@@ -1,4 +1,4 @@
-// Package lanes lets a generator write an AVX2 kernel once for all four scalar types.
+// Package lanes lets a generator write a kernel once for all four scalar types in AVX2, and for the real ones in AVX-512.
 package lanes
 
 import (
@@ -9,22 +9,32 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// Bytes is the size of a vector register, and Line that of a cache line.
-const (
-	Bytes = 32
-	Line  = 64
-)
+// Line is the size of a cache line.
+const Line = 64
 
-// A Kind is a scalar type.
+// A Kind is a scalar type of that Size, in vector registers of that many Bytes.
 type Kind struct {
 	Name            string
-	Size            int
+	Size, Bytes     int
 	Single, Complex bool
 }
 
 // Kinds returns the scalar types in the order of num.Kind, the real ones first.
 func Kinds() []Kind {
-	return []Kind{{"float32", 4, true, false}, {"float64", 8, false, false}, {"complex64", 8, true, true}, {"complex128", 16, false, true}}
+	return []Kind{{"float32", 4, 32, true, false}, {"float64", 8, 32, false, false}, {"complex64", 8, 32, true, true}, {"complex128", 16, 32, false, true}}
+}
+
+// AndWide returns [Kinds], and then the real ones in AVX-512.
+func AndWide() []Kind {
+	return append(Kinds(), Kind{"wide float32", 4, 64, true, false}, Kind{"wide float64", 8, 64, false, false})
+}
+
+// Vector returns a new register.
+func (k Kind) Vector() reg.VecVirtual {
+	if k.Bytes == 64 {
+		return build.ZMM()
+	}
+	return build.YMM()
 }
 
 // Switch emits a body for each of n values of an integer parameter, counting from first. A body
@@ -83,24 +93,24 @@ func At(pointer reg.Register, offset int) operand.Mem {
 func Advance(r reg.Register, by int) { build.ADDQ(operand.I32(by), r) }
 
 // Zero returns a cleared vector.
-func Zero() reg.VecVirtual {
-	v := build.YMM()
+func (k Kind) Zero() reg.VecVirtual {
+	v := k.Vector()
 	build.VXORPS(v, v, v)
 	return v
 }
 
 // Zeros returns n cleared vectors.
-func Zeros(n int) []reg.VecVirtual {
+func (k Kind) Zeros(n int) []reg.VecVirtual {
 	vs := make([]reg.VecVirtual, n)
 	for i := range vs {
-		vs[i] = Zero()
+		vs[i] = k.Zero()
 	}
 	return vs
 }
 
 // Load reads a vector.
-func Load(m operand.Mem) reg.VecVirtual {
-	v := build.YMM()
+func (k Kind) Load(m operand.Mem) reg.VecVirtual {
+	v := k.Vector()
 	build.VMOVUPS(m, v)
 	return v
 }
@@ -114,14 +124,17 @@ func Pick[F any](k Kind, single, double F) F {
 }
 
 // Part returns the real type of the same precision.
-func (k Kind) Part() Kind { return Pick(k, Kinds()[0], Kinds()[1]) }
+func (k Kind) Part() Kind { return Kind{k.Name, Pick(k, 4, 8), k.Bytes, k.Single, false} }
+
+// Double returns float64 in the same registers.
+func (k Kind) Double() Kind { return Kind{k.Name, 8, k.Bytes, false, false} }
 
 // Lanes returns the number of elements in a vector.
-func (k Kind) Lanes() int { return Bytes / k.Size }
+func (k Kind) Lanes() int { return k.Bytes / k.Size }
 
 // Broadcast reads one element into every lane.
 func (k Kind) Broadcast(m operand.Mem) reg.VecVirtual {
-	v := build.YMM()
+	v := k.Vector()
 	switch k.Size {
 	case 4:
 		build.VBROADCASTSS(m, v)
@@ -175,7 +188,7 @@ type Sum struct {
 func (k Kind) Sums(n int) []Sum {
 	sums := make([]Sum, n)
 	for i := range sums {
-		sums[i] = Sum{k, Zeros(k.Size / k.Part().Size)}
+		sums[i] = Sum{k, k.Zeros(k.Size / k.Part().Size)}
 	}
 	return sums
 }
@@ -183,7 +196,7 @@ func (k Kind) Sums(n int) []Sum {
 // Add adds f·v to s.
 func (s Sum) Add(f Factor, v operand.Op) {
 	if m, inMemory := v.(operand.Mem); inMemory && s.kind.Complex {
-		v = Load(m)
+		v = s.kind.Load(m)
 	}
 	for i, part := range s.parts {
 		s.kind.MulAdd(part, v, f[i])
@@ -198,10 +211,15 @@ func (s Sum) Total() reg.VecVirtual {
 	return s.parts[0]
 }
 
-// Fold merges the upper half of v into the lower with op, and returns the lower.
+// Fold merges all of v into its first 16 bytes with op, and returns those.
 func Fold(v reg.VecVirtual, op func(...operand.Op)) reg.Register {
+	if v.Size() == 64 {
+		half := build.YMM()
+		build.VEXTRACTF64X4(operand.U8(1), v, half)
+		op(half, v.AsY(), v.AsY())
+	}
 	upper := build.XMM()
-	build.VEXTRACTF128(operand.U8(1), v, upper)
+	build.VEXTRACTF128(operand.U8(1), v.AsY(), upper)
 	op(upper, v.AsX(), v.AsX())
 	return v.AsX()
 }
@@ -209,7 +227,13 @@ func Fold(v reg.VecVirtual, op func(...operand.Op)) reg.Register {
 // NoteNaN sets the lanes of seen in which v is NaN.
 func (k Kind) NoteNaN(seen, v reg.VecVirtual) {
 	const unordered = 3
-	found := build.YMM()
-	Pick(k, build.VCMPPS, build.VCMPPD)(operand.U8(unordered), v, v, found)
+	found := k.Vector()
+	if k.Bytes == 64 {
+		mask := build.K()
+		Pick(k, build.VCMPPS, build.VCMPPD)(operand.U8(unordered), v, v, mask)
+		Pick(k, build.VPMOVM2D, build.VPMOVM2Q)(mask, found)
+	} else {
+		Pick(k, build.VCMPPS, build.VCMPPD)(operand.U8(unordered), v, v, found)
+	}
 	build.VORPS(found, seen, seen)
 }

@@ -1,4 +1,4 @@
-// Sparse generates the AVX2 kernels of the sparse product. Their contracts are in simd/sparse.go.
+// Sparse generates the kernels of the sparse product. Their contracts are in simd/sparse.go.
 package main
 
 import (
@@ -112,7 +112,8 @@ func storeLane(k lanes.Kind, half reg.Register, lane int, m operand.Mem) {
 // returnAny ends a function whose result says whether any lane of flags is set.
 func returnAny(flags reg.VecVirtual) {
 	set := build.GP8()
-	build.VPTEST(flags, flags)
+	folded := lanes.Fold(flags, build.VORPS)
+	build.VPTEST(folded, folded)
 	build.SETNE(set)
 	build.Store(set, build.ReturnIndex(0))
 	lanes.Return()
@@ -144,9 +145,9 @@ func eachRow(prefix string, k lanes.Kind, masks operand.Mem, x reg.GPVirtual, st
 		lanes.Advance(at, k.Lanes())
 	})
 	build.PREFETCHT0(indices.Offset(streamAhead / 2))
-	xs, vs := gather(k, x, indices, 4), lanes.Load(entries())
+	xs, vs := gather(k, x, indices, 4), k.Load(entries())
 	build.SUBQ(last, at)
-	inRow := lanes.Load(element(k, mask, at))
+	inRow := k.Load(element(k, mask, at))
 	build.VANDPS(inRow, xs, xs)
 	build.VANDPS(inRow, vs, vs)
 	sum.Add(k.Factor(xs), vs)
@@ -216,7 +217,7 @@ func slices() {
 
 func sliceRun(prefix string, k lanes.Kind, height, indexSize int) {
 	left, dst, stream := lanes.Arg("count"), lanes.Arg("dst"), lanes.Arg("stream")
-	values, x, nan := lanes.Arg("values"), lanes.Arg("x"), lanes.Zero()
+	values, x, nan := lanes.Arg("values"), lanes.Arg("x"), k.Zero()
 
 	build.Label(prefix + "slice")
 	header, last := build.GP64(), loadIndex(lanes.At(stream, 0), 2)
@@ -228,16 +229,16 @@ func sliceRun(prefix string, k lanes.Kind, height, indexSize int) {
 	sums := k.Sums(height)
 	columns := func(n int) {
 		build.PREFETCHT0(lanes.At(stream, streamAhead/2))
-		for line := 0; line < n*height*lanes.Bytes; line += lanes.Line {
+		for line := 0; line < n*height*k.Bytes; line += lanes.Line {
 			build.PREFETCHT0(lanes.At(values, streamAhead+line))
 		}
 		for c := range n {
 			xs := k.Factor(gather(k, x, lanes.At(stream, c*columnBytes), indexSize))
 			for r, sum := range sums {
-				sum.Add(xs, lanes.At(values, (c*height+r)*lanes.Bytes))
+				sum.Add(xs, lanes.At(values, (c*height+r)*k.Bytes))
 			}
 		}
-		lanes.Advance(values, n*height*lanes.Bytes)
+		lanes.Advance(values, n*height*k.Bytes)
 		lanes.Advance(stream, n*columnBytes)
 	}
 	lanes.While(prefix+"pair", stream, last, func() { columns(2) })
@@ -272,10 +273,10 @@ const (
 )
 
 func diagonals() {
-	declare("diagonalsAVX2", "func(kind, strips, lo int, add bool, mirrored, stored []byte, dst, values, x *byte, steps *int8) (nan bool)", "StencilProducts")
-	lanes.ForKinds(lanes.Kinds(), func(prefix string, k lanes.Kind) {
+	declare("diagonalsAVX", "func(kind, strips, lo int, add bool, mirrored, stored []byte, dst, values, x *byte, steps *int8) (nan bool)", "StencilProducts")
+	lanes.ForKinds(lanes.AndWide(), func(prefix string, k lanes.Kind) {
 		left, dst, values, x := lanes.Arg("strips"), lanes.Arg("dst"), lanes.Arg("values"), lanes.Arg("x")
-		steps, nan, stepsPerVector := lanes.Arg("steps"), lanes.Zero(), k.Part().Lanes()
+		steps, nan, stepsPerVector := lanes.Arg("steps"), k.Zero(), k.Part().Lanes()
 		for _, pointer := range []reg.GPVirtual{values, x} {
 			build.LEAQ(element(k, pointer, lanes.Arg("lo")), pointer)
 		}
@@ -302,19 +303,19 @@ func diagonals() {
 			xs, vs, ss := follow(diagonalColumn, k, x), follow(diagonalValues, k, values), follow(diagonalSteps, lanes.Kind{Size: 1}, steps)
 			build.PREFETCHT0(ss.Offset(diagonalAhead / 2))
 			for i, sum := range sums {
-				v := build.YMM()
+				v := k.Vector()
 				lanes.Pick(k, build.VPMOVSXBD, build.VPMOVSXBQ)(ss.Offset(i*stepsPerVector), v)
-				lanes.Pick(k, build.VPADDD, build.VPADDQ)(vs.Offset(i*lanes.Bytes), v, v)
-				sum.Add(k.Factor(v), xs.Offset(i*lanes.Bytes))
+				lanes.Pick(k, build.VPADDD, build.VPADDQ)(vs.Offset(i*k.Bytes), v, v)
+				sum.Add(k.Factor(v), xs.Offset(i*k.Bytes))
 			}
 		})
 		forDiagonals("stored", func() {
 			xs, vs := follow(diagonalColumn, k, x), follow(diagonalValues, k, values)
 			for i, sum := range sums {
-				if i*lanes.Bytes%lanes.Line == 0 {
-					build.PREFETCHT0(vs.Offset(diagonalAhead + i*lanes.Bytes))
+				if i*k.Bytes%lanes.Line == 0 {
+					build.PREFETCHT0(vs.Offset(diagonalAhead + i*k.Bytes))
 				}
-				sum.Add(k.Factor(lanes.Load(vs.Offset(i*lanes.Bytes))), xs.Offset(i*lanes.Bytes))
+				sum.Add(k.Factor(k.Load(vs.Offset(i*k.Bytes))), xs.Offset(i*k.Bytes))
 			}
 		})
 		totals := make([]reg.VecVirtual, len(sums))
@@ -324,15 +325,15 @@ func diagonals() {
 		build.CMPB(build.Load(build.Param("add"), build.GP8()), operand.U8(0))
 		build.JEQ(operand.LabelRef(prefix + "store"))
 		for i, total := range totals {
-			lanes.Pick(k, build.VADDPS, build.VADDPD)(lanes.At(dst, i*lanes.Bytes), total, total)
+			lanes.Pick(k, build.VADDPS, build.VADDPD)(lanes.At(dst, i*k.Bytes), total, total)
 		}
 		build.Label(prefix + "store")
 		for i, total := range totals {
 			k.NoteNaN(nan, total)
-			build.VMOVUPS(total, lanes.At(dst, i*lanes.Bytes))
+			build.VMOVUPS(total, lanes.At(dst, i*k.Bytes))
 		}
 		for _, pointer := range []reg.GPVirtual{dst, values, x} {
-			lanes.Advance(pointer, stripVectors*lanes.Bytes)
+			lanes.Advance(pointer, stripVectors*k.Bytes)
 		}
 		lanes.Advance(steps, stripVectors*stepsPerVector)
 		build.DECQ(left)

@@ -1,4 +1,4 @@
-// Vector generates the AVX2 kernels on dense vectors.
+// Vector generates the kernels on dense vectors.
 package main
 
 import (
@@ -22,6 +22,9 @@ func main() {
 	combine()
 	multiply()
 	divide()
+	scaled := exponents()
+	divideComplex(scaled)
+	moduli(scaled)
 	maskBits()
 	squareRoot()
 	multiAXPY()
@@ -40,8 +43,8 @@ func declare(name, signature, doc string) {
 type place func(vector reg.Register) operand.Mem
 
 // sweep covers the number of bytes in the parameter of that name, a multiple of step. It emits
-// copies c < unroll of body in the main loop, and one more for the remainder.
-func sweep(prefix string, step, unroll int, body func(at place, c int)) {
+// copies c < unroll of body in the main loop, and one more for the remainder. It returns the offset.
+func sweep(prefix string, step, unroll int, body func(at place, c int)) reg.Register {
 	bytes, limit, i := lanes.Arg("bytes"), build.GP64(), build.GP64()
 	build.XORQ(i, i)
 	loop := func(label string, end reg.Register, copies int) {
@@ -52,9 +55,12 @@ func sweep(prefix string, step, unroll int, body func(at place, c int)) {
 			lanes.Advance(i, copies*step)
 		})
 	}
-	build.LEAQ(lanes.At(bytes, step-unroll*step), limit)
-	loop("unrolled", limit, unroll)
+	if unroll > 1 {
+		build.LEAQ(lanes.At(bytes, step-unroll*step), limit)
+		loop("unrolled", limit, unroll)
+	}
 	loop("rest", bytes, 1)
+	return i
 }
 
 // pointers loads the first n entries of the array xs.

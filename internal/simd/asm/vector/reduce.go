@@ -22,9 +22,9 @@ const (
 	reductions
 )
 
-// widen reads four reals as doubles.
+// widen reads a vector's worth of doubles.
 func widen(k lanes.Kind, m operand.Mem) reg.VecVirtual {
-	v := build.YMM()
+	v := k.Vector()
 	lanes.Pick(k, build.VCVTPS2PD, build.VMOVUPD)(m, v)
 	return v
 }
@@ -40,21 +40,21 @@ func storePair(m operand.Mem, vs []reg.VecVirtual, op func(...operand.Op)) {
 }
 
 func multiDot() {
-	declare("multiDotAVX2", "func(kind, bytes, count int, out *[4][4]float64, xs *[4]*byte, y *byte)",
+	declare("multiDotAVX", "func(kind, bytes, count int, out *[4][4]float64, xs *[4]*byte, y *byte)",
 		"sets out[j] to Σ re·re, Σ im·im, Σ re·im and Σ im·re over xs[j] and y, for each j < count.\n"+
 			"// A real kind sets the first two, to the sums over the even and the odd elements.")
-	lanes.ForKinds(lanes.Kinds(), func(prefix string, k lanes.Kind) {
+	lanes.ForKinds(lanes.AndWide(), func(prefix string, k lanes.Kind) {
 		lanes.Switch(prefix, "count", 1, sweepWidth, func(prefix string, count int) { dots(prefix, k, count) })
 	})
 }
 
 func dots(prefix string, k lanes.Kind, count int) {
-	xs, y, double := pointers(count), lanes.Arg("y"), lanes.Kinds()[1]
-	parts, step := k.Size/k.Part().Size, 4*k.Part().Size
+	xs, y, double := pointers(count), lanes.Arg("y"), k.Double()
+	parts, step := k.Size/k.Part().Size, double.Lanes()*k.Part().Size
 	copies := accumulators / (count * parts)
 	straight, crossed := make([][]reg.VecVirtual, count), make([][]reg.VecVirtual, count)
 	for j := range xs {
-		straight[j], crossed[j] = lanes.Zeros(copies), lanes.Zeros(copies*(parts-1))
+		straight[j], crossed[j] = k.Zeros(copies), k.Zeros(copies*(parts-1))
 	}
 	sweep(prefix, step, max(copies, lanes.Line/step), func(at place, c int) {
 		v := widen(k, at(y))
@@ -94,15 +94,15 @@ func reduce() {
 }
 
 func reduction(prefix string, k lanes.Kind, op int, magnitude operand.Mem) {
-	x, double := lanes.Arg("x"), lanes.Kinds()[1]
-	results, merge := lanes.Zeros(accumulators), build.VADDPD
+	x, double := lanes.Arg("x"), k.Double()
+	results, merge := k.Zeros(accumulators), build.VADDPD
 	var unsigned, nan reg.VecVirtual
 	absolute := op == sumAbs || op == maxAbs
 	if absolute && !k.Complex {
 		unsigned = double.Broadcast(magnitude)
 	}
 	if op == maxAbs {
-		merge, nan = build.VMAXPD, lanes.Zero()
+		merge, nan = build.VMAXPD, k.Zero()
 	}
 	sweep(prefix, 4*k.Part().Size, accumulators, func(at place, c int) {
 		v := widen(k, at(x))
