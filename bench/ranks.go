@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,8 @@ func (b *bench) launch(launcher []string, ranks, repeats int, name, precondition
 	}
 	args := slices.Concat(launcher[1:], []string{"-n", strconv.Itoa(ranks), "tandem", "solve", "-json", "-device_threads", "1",
 		"-repeat", strconv.Itoa(repeats), "-mat_type", b.storage().Type, "-ksp_type", ksp.TypeCG, "-pc_type", preconditioner}, input)
+	debug.FreeOSMemory()
+	resetPeak() // a child starts from its parent's
 	command := exec.Command(launcher[0], args...)
 	command.Stderr = b.progress
 	text, err := command.Output()

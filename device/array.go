@@ -55,9 +55,16 @@ func NewLargeArray[T Element](q *Queue, n int, what string, side Side) *Array[T]
 		return NewArray[T](q, n, what)
 	}
 	a := Adopt(q, sparse.MakeLarge[T](n), what)
-	a.storage.large = true
-	q.largeBytes += a.storage.size
+	a.DiscardOnClose()
 	return a
+}
+
+// DiscardOnClose has Close give the host's pages back at once. Nothing else may hold that memory.
+func (a *Array[T]) DiscardOnClose() {
+	if s := a.storage; !s.large {
+		s.large = true
+		s.queue.largeBytes += s.size
+	}
 }
 
 // Access says how the owner of wrapped memory writes to it.

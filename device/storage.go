@@ -27,7 +27,7 @@ type storage struct {
 
 	readers, writers       int // open scopes
 	bound, invalid, closed bool
-	large                  bool // made by NewLargeArray, on the host
+	large                  bool // see DiscardOnClose
 }
 
 // Memory returns the host's copy, or a shadow device's.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/vec"
 )
 
@@ -99,7 +100,7 @@ func (s *Solver[T]) solveTogether(ctx context.Context, xs, bs []*vec.Vec[T], res
 			open = append(open, k)
 		}
 	}
-	if len(open) < 2 || s.stepwise() || s.config.Monitor || s.config.Eager || s.config.Guess.Solutions > 0 || s.matrix.IsSpread() {
+	if len(open) < 2 || s.stepwise() || s.config.Monitor || s.config.Eager || s.config.Guess.Solutions > 0 || s.matrix.IsSpread() || s.fitsInCacheAlone() {
 		return nil
 	}
 	defer func() { s.ctx = nil }()
@@ -134,6 +135,18 @@ func (s *Solver[T]) solveTogether(ctx context.Context, xs, bs []*vec.Vec[T], res
 		err = cmp.Or(err, drivers[j].report(result))
 	}
 	return err
+}
+
+// fitsInCacheAlone reports whether a solve on the host would stay in the cache, while a crew's vectors would
+// not and would cost more than sharing the matrix saves.
+func (s *Solver[T]) fitsInCacheAlone() bool {
+	const cache, vectors, longRow = 32 << 20, 6, 40
+	rows, _ := s.matrix.Dims()
+	if s.matrix.Side() != device.CPU || !s.matrix.StoresEntries() || s.matrix.Nonzeros() > longRow*rows {
+		return false
+	}
+	size := num.KindOf[T]().Size()
+	return crewSize*vectors*rows*size > cache && (s.matrix.Nonzeros()/2+vectors*rows)*size < 3*cache
 }
 
 // hire readies a crew with that many helpers.

@@ -107,7 +107,7 @@ func testMultigridOnRanks(t *testing.T, r conform.Rank) {
 	const cg = "-ksp_type cg -pc_type gamg -pc_gamg_process_eq_limit 100 "
 	cases := [][2]string{
 		{"diffusion7:20", cg}, {"elasticity:10", cg}, {"convection7:20", cg + "-ksp_type gmres"}, {"diffusion27:16", cg + "-pc_gamg_type classical"},
-		{"shuffled7:16", cg + "-pc_gamg_type agg"}, {"rotated9:60", cg}, {"diffusion7:16", cg + "-pc_mg_cycle_type w -pc_gamg_coarse_eq_limit 20"},
+		{"shuffled7:24", cg}, {"jumps7:20", cg}, {"network:8", cg}, {"rotated9:60", cg}, {"diffusion7:16", cg + "-pc_mg_cycle_type w -pc_gamg_coarse_eq_limit 20"},
 		{"diffusion7:16", cg + "-mg_levels_ksp_type richardson -mg_levels_pc_type sor"},
 		{"diffusion7:16", cg + "-mg_levels_ksp_type chebyshev -mg_levels_pc_type icc"},
 		{"stokes:8", "-ksp_type fgmres -pc_type fieldsplit -pc_fieldsplit_type schur -fieldsplit_u_pc_type gamg -fieldsplit_u_ksp_type preonly " +

@@ -50,6 +50,9 @@ type bounds struct {
 // A learner is a method that keeps something of each run for the later ones of the same solve.
 type learner interface{ learn() }
 
+// A laggard is a method that leaves X a step behind. Catching up does not disturb the steps that follow.
+type laggard interface{ catchUp() }
+
 func newRunner[T vec.Number](f *Frame[T], method Method, stepwise bool) *runner[T] {
 	r := &runner[T]{Frame: f, method: method, stepwise: stepwise || f.Config.Eager}
 	if periodic, ok := method.(Periodic); ok {
@@ -124,6 +127,9 @@ func (r *runner[T]) finish() error {
 
 // form makes X the correction after that many steps, which must be all that have run.
 func (r *runner[T]) form(steps int) error {
+	if method, ok := r.method.(laggard); ok {
+		method.catchUp()
+	}
 	if r.cyclic == nil || steps == 0 {
 		return nil
 	}

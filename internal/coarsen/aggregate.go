@@ -14,7 +14,10 @@ import (
 //go:embed aggregate.cu
 var aggregateKernels string
 
-const eventAggregate = "AMGAggregate"
+const (
+	eventAggregate = "AMGAggregate"
+	joins          = 4
+)
 
 // A joining says which couplings a vertex may follow into an aggregate.
 type joining int
@@ -26,11 +29,13 @@ const (
 )
 
 // Aggregate gathers the vertices round [Roots], and returns the pattern whose row i holds the
-// aggregate of vertex i. A vertex that depends on no other is in none, unless it is a hub.
+// aggregate of vertex i. A vertex that depends on no other is in none, unless it is a hub. Each ghost
+// that is in one has a column of its own, after the process's aggregates; see [NameAggregates].
 func Aggregate(w *work.Work, g *Graph, distance int) csr.Pattern {
 	labels, next := Roots(w, g, distance), work.NewArray[int32](w, g.Rows)
 	defer work.Free(labels, next)
-	for _, how := range [...]joining{byEdge, byEdge, byStrong, byStrongOrAlone} {
+	for _, how := range [joins]joining{byEdge, byEdge, byStrong, byStrongOrAlone} {
+		g.shareLabels(w, labels)
 		join(w, g, next, labels, how)
 		labels, next = next, labels
 	}

@@ -35,11 +35,12 @@ func Roots(w *work.Work, g *Graph, distance int) *device.Array[int32] {
 	for round, left := 0, true; left; {
 		undecided := work.NewArray[int32](w, 1)
 		for look := range roundsPerLook {
+			g.lookAcross(w, near, distance)
 			compare(w, g, near, distance, round == 0)
 			decide(w, g, near, distance, look == roundsPerLook-1, undecided)
 			round++
 		}
-		left = w.Read(undecided)[0] != 0
+		left = g.anywhere(w, w.Read(undecided)[0] != 0)
 	}
 	labels := work.NewArray[int32](w, g.Rows)
 	w.Each(g.Rows, work.Step(eventRoots, graphKernel(rootsKernels, "label_roots"), func(h device.Host, lo, hi int) {
@@ -95,9 +96,10 @@ func (a *adjacency) knockOut(i int32, steps int, keys, verdicts []int32) {
 func isDecided(key int32) bool { return uint32(key-1) >= keyRoot-1 }
 
 // compare is the first half of a round. On the GPU it sets near to the largest key within one step,
-// and on the host to the key that the vertex will have.
+// and on the host to the key that the vertex will have. For a ghost it is the former on both.
 func compare(w *work.Work, g *Graph, near *device.Array[int32], distance int, first bool) {
-	w.EachRow(g.Pattern, work.Step(eventRoots, graphKernel(rootsKernels, "spread"), func(h device.Host, lo, hi int) {
+	rows := g.own()
+	w.EachRow(rows, work.Step(eventRoots, graphKernel(rootsKernels, "spread"), func(h device.Host, lo, hi int) {
 		a, keys, verdicts := g.on(h), g.keys.On(h), near.On(h)
 		copy(verdicts[lo:hi], keys[lo:hi])
 		for i := int32(lo); i < int32(hi); i++ {
@@ -108,8 +110,10 @@ func compare(w *work.Work, g *Graph, near *device.Array[int32], distance int, fi
 			columns, links := a.of(i)
 			largest := a.largestNear(i, keys)
 			for k := 0; k < len(columns) && largest <= own && distance == 2; k++ {
-				if links[k]&linkEdge != 0 {
-					largest = a.largestNear(columns[k], keys)
+				if j := columns[k]; links[k]&linkEdge != 0 && int(j) < rows.Rows {
+					largest = a.largestNear(j, keys)
+				} else if links[k]&linkEdge != 0 {
+					largest = verdicts[j]
 				}
 			}
 			if largest <= own {
@@ -123,7 +127,7 @@ func compare(w *work.Work, g *Graph, near *device.Array[int32], distance int, fi
 
 // decide is the second half. If report is set, it raises undecided unless it is sure that no vertex is.
 func decide(w *work.Work, g *Graph, near *device.Array[int32], distance int, report bool, undecided *device.Array[int32]) {
-	w.EachRow(g.Pattern, work.Step(eventRoots, graphKernel(rootsKernels, "decide"), func(h device.Host, lo, hi int) {
+	w.EachRow(g.own(), work.Step(eventRoots, graphKernel(rootsKernels, "decide"), func(h device.Host, lo, hi int) {
 		a, keys, verdicts, left := g.on(h), g.keys.On(h), near.On(h), int32(0)
 		for i := lo; i < hi; i++ {
 			verdict := verdicts[i]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
+	"github.com/tandem-linalg/tandem/internal/halo"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/work"
 )
@@ -33,6 +34,8 @@ type Measure struct {
 	Hermitian bool
 	// Mutual selects the edges of aggregation, those that are strong both ways, for [Roots].
 	Mutual bool
+	// Border, unless nil, lets edges lead to its ghosts, and so aggregates cross from one process to another.
+	Border *halo.Halo
 }
 
 // A Graph is the strong couplings of a matrix.
@@ -42,6 +45,8 @@ type Graph struct {
 	links *device.Array[uint8]
 	// keys says how much each vertex deserves to be a root.
 	keys *device.Array[int32]
+	// border, unless nil, has the last vertices as its ghosts. They keep up with their owners.
+	border *halo.Halo
 }
 
 // The bits of a link from i to j.
@@ -102,9 +107,10 @@ func Strength[T num.Number](w *work.Work, a *Matrix[T], measure Measure) *Graph 
 			}
 		}
 	}), work.In(a.Values), work.Int(hub), work.Flag(measure.Absolute), work.Float(dominance), work.Float(cancelled), work.Float(stretch), work.Out(scales))
+	share(w, measure.Border, scales)
 
 	spareHints := sync.Pool{New: func() any { return new([1 << 16]int32) }}
-	g := &Graph{a.Pattern, work.NewArray[uint8](w, a.Nonzeros()), work.NewArray[int32](w, a.Rows)}
+	g := &Graph{a.Pattern, work.NewArray[uint8](w, a.Nonzeros()), work.NewArray[int32](w, a.Rows), measure.Border}
 	w.EachRow(a.Pattern, work.Step(event, kernel[T](strengthKernels, "weigh_edges"), func(h device.Host, lo, hi int) {
 		m, scales, allLinks, keys := a.On(h), scales.On(h), g.links.On(h), g.keys.On(h)
 		hints := spareHints.Get().(*[1 << 16]int32)

@@ -34,6 +34,15 @@ func Adopt[T num.Number](q *device.Queue, a sparse.CSR[T], side device.Side) *Ma
 	return &Matrix[T]{pattern, device.Adopt(q, a.Values, WhatValues), side}
 }
 
+// AdoptLarge is [Adopt] for a set-up's own copy, whose pages Close gives back at once.
+func AdoptLarge[T num.Number](q *device.Queue, a sparse.CSR[T], side device.Side) *Matrix[T] {
+	m := Adopt(q, a, side)
+	m.Start.DiscardOnClose()
+	m.Index.DiscardOnClose()
+	m.Values.DiscardOnClose()
+	return m
+}
+
 // Queue returns the queue that the arrays were made on.
 func (p Pattern) Queue() *device.Queue { return p.Start.Queue() }
 

@@ -30,6 +30,9 @@ func RowProducts[T num.Number](dst []T, rowStart, colIndex []int32, values, x []
 	return n
 }
 
+// shortRow is the mean length up to which substitution is faster an entry at a time.
+const shortRow = 5
+
 // Substitute sets x[order[r]] = (b[order[r]] − row r times x)·reciprocals[r] for each r in turn, with
 // no scaling if reciprocals is nil, and reports whether it has. It needs Accelerated and a real T.
 // colIndex and values go on for Lanes entries past the last row.
@@ -37,7 +40,11 @@ func Substitute[T num.Number](x, b []T, order, rowStart, colIndex []int32, value
 	if !Accelerated() || num.KindOf[T]().IsComplex() || len(order) == 0 {
 		return false
 	}
-	substituteAVX2(kindOf[T](), min(1, len(reciprocals)), len(order), &order[0], &rowStart[0], &colIndex[0], base(values), base(reciprocals), base(x), base(b))
+	variant := min(1, len(reciprocals))
+	if len(colIndex) <= shortRow*len(x) {
+		variant += 2
+	}
+	substituteAVX2(kindOf[T](), variant, len(order), &order[0], &rowStart[0], &colIndex[0], base(values), base(reciprocals), base(x), base(b))
 	return true
 }
 

@@ -10,7 +10,7 @@ func rowsAVX2(kind int, rows int, dst *byte, rowStart *int32, colIndex *int32, v
 // substituteAVX2 is the kernel of Substitute.
 //
 //go:noescape
-func substituteAVX2(kind int, scaled int, rows int, order *int32, rowStart *int32, colIndex *int32, values *byte, reciprocals *byte, x *byte, b *byte)
+func substituteAVX2(kind int, variant int, rows int, order *int32, rowStart *int32, colIndex *int32, values *byte, reciprocals *byte, x *byte, b *byte)
 
 // slicesAVX2 is the kernel of SliceProducts.
 //

@@ -351,7 +351,7 @@ kind3_whole_end:
 	VZEROUPPER
 	RET
 
-// func substituteAVX2(kind int, scaled int, rows int, order *int32, rowStart *int32, colIndex *int32, values *byte, reciprocals *byte, x *byte, b *byte)
+// func substituteAVX2(kind int, variant int, rows int, order *int32, rowStart *int32, colIndex *int32, values *byte, reciprocals *byte, x *byte, b *byte)
 // Requires: AVX, FMA3, MMX+
 TEXT ·substituteAVX2(SB), NOSPLIT, $0-80
 	MOVQ kind+0(FP), AX
@@ -359,9 +359,13 @@ TEXT ·substituteAVX2(SB), NOSPLIT, $0-80
 	JEQ  kind1_
 
 	// float32
-	MOVQ scaled+8(FP), AX
+	MOVQ variant+8(FP), AX
 	CMPQ AX, $0x01
-	JEQ  kind0_scaled1_
+	JEQ  kind0_variant1_
+	CMPQ AX, $0x02
+	JEQ  kind0_variant2_
+	CMPQ AX, $0x03
+	JEQ  kind0_variant3_
 	MOVQ order+24(FP), AX
 	MOVQ reciprocals+56(FP), CX
 	MOVQ x+64(FP), CX
@@ -372,15 +376,15 @@ TEXT ·substituteAVX2(SB), NOSPLIT, $0-80
 	MOVQ values+48(FP), R8
 	LEAQ leadingLanes<>+0(SB), R9
 
-kind0_scaled0_row:
+kind0_variant0_row:
 	MOVL   (SI), R10
 	MOVL   4(SI), R11
 	ADDQ   $-8, R11
 	VXORPS Y0, Y0, Y0
 	CMPQ   R10, R11
-	JGE    kind0_scaled0_whole_end
+	JGE    kind0_variant0_whole_end
 
-kind0_scaled0_whole:
+kind0_variant0_whole:
 	MOVQ         (DI)(R10*4), R12
 	MOVL         R12, R13
 	SHRQ         $0x20, R12
@@ -412,9 +416,9 @@ kind0_scaled0_whole:
 	VFMADD231PS  (R8)(R10*4), Y1, Y0
 	ADDQ         $+8, R10
 	CMPQ         R10, R11
-	JLT          kind0_scaled0_whole
+	JLT          kind0_variant0_whole
 
-kind0_scaled0_whole_end:
+kind0_variant0_whole_end:
 	PREFETCHT0   1024(DI)(R10*4)
 	MOVQ         (DI)(R10*4), R12
 	MOVL         R12, R13
@@ -464,11 +468,11 @@ kind0_scaled0_whole_end:
 	ADDQ         $+4, AX
 	ADDQ         $+4, SI
 	DECQ         BX
-	JNE          kind0_scaled0_row
+	JNE          kind0_variant0_row
 	VZEROUPPER
 	RET
 
-kind0_scaled1_:
+kind0_variant1_:
 	MOVQ order+24(FP), AX
 	MOVQ reciprocals+56(FP), CX
 	MOVQ x+64(FP), DX
@@ -479,15 +483,15 @@ kind0_scaled1_:
 	MOVQ values+48(FP), R9
 	LEAQ leadingLanes<>+0(SB), R10
 
-kind0_scaled1_row:
+kind0_variant1_row:
 	MOVL   (DI), R11
 	MOVL   4(DI), R12
 	ADDQ   $-8, R12
 	VXORPS Y0, Y0, Y0
 	CMPQ   R11, R12
-	JGE    kind0_scaled1_whole_end
+	JGE    kind0_variant1_whole_end
 
-kind0_scaled1_whole:
+kind0_variant1_whole:
 	MOVQ         (R8)(R11*4), R13
 	MOVL         R13, R14
 	SHRQ         $0x20, R13
@@ -519,9 +523,9 @@ kind0_scaled1_whole:
 	VFMADD231PS  (R9)(R11*4), Y1, Y0
 	ADDQ         $+8, R11
 	CMPQ         R11, R12
-	JLT          kind0_scaled1_whole
+	JLT          kind0_variant1_whole
 
-kind0_scaled1_whole_end:
+kind0_variant1_whole_end:
 	PREFETCHT0   1024(R8)(R11*4)
 	MOVQ         (R8)(R11*4), R13
 	MOVL         R13, R14
@@ -573,15 +577,101 @@ kind0_scaled1_whole_end:
 	ADDQ         $+4, AX
 	ADDQ         $+4, DI
 	DECQ         SI
-	JNE          kind0_scaled1_row
+	JNE          kind0_variant1_row
+	VZEROUPPER
+	RET
+
+kind0_variant2_:
+	MOVQ order+24(FP), AX
+	MOVQ reciprocals+56(FP), CX
+	MOVQ x+64(FP), CX
+	MOVQ b+72(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ rowStart+32(FP), SI
+	MOVQ colIndex+40(FP), DI
+	MOVQ values+48(FP), R8
+	MOVL (SI), R9
+
+kind0_variant2_row:
+	MOVL       4(SI), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 2048(R8)(R9*4)
+	PREFETCHT0 1024(DI)(R9*4)
+	CMPQ       R9, R10
+	JGE        kind0_variant2_entry_end
+
+kind0_variant2_entry:
+	VMOVSS      (R8)(R9*4), X1
+	MOVL        (DI)(R9*4), R11
+	VFMADD231SS (CX)(R11*4), X1, X0
+	ADDQ        $+1, R9
+	CMPQ        R9, R10
+	JLT         kind0_variant2_entry
+
+kind0_variant2_entry_end:
+	MOVL       (AX), R10
+	PREFETCHT0 512(AX)
+	VMOVSS     (DX)(R10*4), X1
+	VSUBSS     X0, X1, X1
+	VMOVSS     X1, (CX)(R10*4)
+	ADDQ       $+4, AX
+	ADDQ       $+4, SI
+	DECQ       BX
+	JNE        kind0_variant2_row
+	VZEROUPPER
+	RET
+
+kind0_variant3_:
+	MOVQ order+24(FP), AX
+	MOVQ reciprocals+56(FP), CX
+	MOVQ x+64(FP), DX
+	MOVQ b+72(FP), BX
+	MOVQ rows+16(FP), SI
+	MOVQ rowStart+32(FP), DI
+	MOVQ colIndex+40(FP), R8
+	MOVQ values+48(FP), R9
+	MOVL (DI), R10
+
+kind0_variant3_row:
+	MOVL       4(DI), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 2048(R9)(R10*4)
+	PREFETCHT0 1024(R8)(R10*4)
+	CMPQ       R10, R11
+	JGE        kind0_variant3_entry_end
+
+kind0_variant3_entry:
+	VMOVSS      (R9)(R10*4), X1
+	MOVL        (R8)(R10*4), R12
+	VFMADD231SS (DX)(R12*4), X1, X0
+	ADDQ        $+1, R10
+	CMPQ        R10, R11
+	JLT         kind0_variant3_entry
+
+kind0_variant3_entry_end:
+	MOVL       (AX), R11
+	PREFETCHT0 512(AX)
+	VMOVSS     (BX)(R11*4), X1
+	VSUBSS     X0, X1, X1
+	VMULSS     (CX), X1, X1
+	ADDQ       $+4, CX
+	VMOVSS     X1, (DX)(R11*4)
+	ADDQ       $+4, AX
+	ADDQ       $+4, DI
+	DECQ       SI
+	JNE        kind0_variant3_row
 	VZEROUPPER
 	RET
 
 kind1_:
 	// float64
-	MOVQ scaled+8(FP), AX
+	MOVQ variant+8(FP), AX
 	CMPQ AX, $0x01
-	JEQ  kind1_scaled1_
+	JEQ  kind1_variant1_
+	CMPQ AX, $0x02
+	JEQ  kind1_variant2_
+	CMPQ AX, $0x03
+	JEQ  kind1_variant3_
 	MOVQ order+24(FP), AX
 	MOVQ reciprocals+56(FP), CX
 	MOVQ x+64(FP), CX
@@ -592,15 +682,15 @@ kind1_:
 	MOVQ values+48(FP), R8
 	LEAQ leadingLanes<>+0(SB), R9
 
-kind1_scaled0_row:
+kind1_variant0_row:
 	MOVL   (SI), R10
 	MOVL   4(SI), R11
 	ADDQ   $-4, R11
 	VXORPS Y0, Y0, Y0
 	CMPQ   R10, R11
-	JGE    kind1_scaled0_whole_end
+	JGE    kind1_variant0_whole_end
 
-kind1_scaled0_whole:
+kind1_variant0_whole:
 	MOVQ         (DI)(R10*4), R12
 	MOVL         R12, R13
 	SHRQ         $0x20, R12
@@ -618,9 +708,9 @@ kind1_scaled0_whole:
 	VFMADD231PD  (R8)(R10*8), Y1, Y0
 	ADDQ         $+4, R10
 	CMPQ         R10, R11
-	JLT          kind1_scaled0_whole
+	JLT          kind1_variant0_whole
 
-kind1_scaled0_whole_end:
+kind1_variant0_whole_end:
 	PREFETCHT0   1024(DI)(R10*4)
 	MOVQ         (DI)(R10*4), R12
 	MOVL         R12, R13
@@ -654,11 +744,11 @@ kind1_scaled0_whole_end:
 	ADDQ         $+4, AX
 	ADDQ         $+4, SI
 	DECQ         BX
-	JNE          kind1_scaled0_row
+	JNE          kind1_variant0_row
 	VZEROUPPER
 	RET
 
-kind1_scaled1_:
+kind1_variant1_:
 	MOVQ order+24(FP), AX
 	MOVQ reciprocals+56(FP), CX
 	MOVQ x+64(FP), DX
@@ -669,15 +759,15 @@ kind1_scaled1_:
 	MOVQ values+48(FP), R9
 	LEAQ leadingLanes<>+0(SB), R10
 
-kind1_scaled1_row:
+kind1_variant1_row:
 	MOVL   (DI), R11
 	MOVL   4(DI), R12
 	ADDQ   $-4, R12
 	VXORPS Y0, Y0, Y0
 	CMPQ   R11, R12
-	JGE    kind1_scaled1_whole_end
+	JGE    kind1_variant1_whole_end
 
-kind1_scaled1_whole:
+kind1_variant1_whole:
 	MOVQ         (R8)(R11*4), R13
 	MOVL         R13, R14
 	SHRQ         $0x20, R13
@@ -695,9 +785,9 @@ kind1_scaled1_whole:
 	VFMADD231PD  (R9)(R11*8), Y1, Y0
 	ADDQ         $+4, R11
 	CMPQ         R11, R12
-	JLT          kind1_scaled1_whole
+	JLT          kind1_variant1_whole
 
-kind1_scaled1_whole_end:
+kind1_variant1_whole_end:
 	PREFETCHT0   1024(R8)(R11*4)
 	MOVQ         (R8)(R11*4), R13
 	MOVL         R13, R14
@@ -733,7 +823,89 @@ kind1_scaled1_whole_end:
 	ADDQ         $+4, AX
 	ADDQ         $+4, DI
 	DECQ         SI
-	JNE          kind1_scaled1_row
+	JNE          kind1_variant1_row
+	VZEROUPPER
+	RET
+
+kind1_variant2_:
+	MOVQ order+24(FP), AX
+	MOVQ reciprocals+56(FP), CX
+	MOVQ x+64(FP), CX
+	MOVQ b+72(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ rowStart+32(FP), SI
+	MOVQ colIndex+40(FP), DI
+	MOVQ values+48(FP), R8
+	MOVL (SI), R9
+
+kind1_variant2_row:
+	MOVL       4(SI), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 2048(R8)(R9*8)
+	PREFETCHT0 1024(DI)(R9*4)
+	CMPQ       R9, R10
+	JGE        kind1_variant2_entry_end
+
+kind1_variant2_entry:
+	VMOVSD      (R8)(R9*8), X1
+	MOVL        (DI)(R9*4), R11
+	VFMADD231SD (CX)(R11*8), X1, X0
+	ADDQ        $+1, R9
+	CMPQ        R9, R10
+	JLT         kind1_variant2_entry
+
+kind1_variant2_entry_end:
+	MOVL       (AX), R10
+	PREFETCHT0 512(AX)
+	VMOVSD     (DX)(R10*8), X1
+	VSUBSD     X0, X1, X1
+	VMOVSD     X1, (CX)(R10*8)
+	ADDQ       $+4, AX
+	ADDQ       $+4, SI
+	DECQ       BX
+	JNE        kind1_variant2_row
+	VZEROUPPER
+	RET
+
+kind1_variant3_:
+	MOVQ order+24(FP), AX
+	MOVQ reciprocals+56(FP), CX
+	MOVQ x+64(FP), DX
+	MOVQ b+72(FP), BX
+	MOVQ rows+16(FP), SI
+	MOVQ rowStart+32(FP), DI
+	MOVQ colIndex+40(FP), R8
+	MOVQ values+48(FP), R9
+	MOVL (DI), R10
+
+kind1_variant3_row:
+	MOVL       4(DI), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 2048(R9)(R10*8)
+	PREFETCHT0 1024(R8)(R10*4)
+	CMPQ       R10, R11
+	JGE        kind1_variant3_entry_end
+
+kind1_variant3_entry:
+	VMOVSD      (R9)(R10*8), X1
+	MOVL        (R8)(R10*4), R12
+	VFMADD231SD (DX)(R12*8), X1, X0
+	ADDQ        $+1, R10
+	CMPQ        R10, R11
+	JLT         kind1_variant3_entry
+
+kind1_variant3_entry_end:
+	MOVL       (AX), R11
+	PREFETCHT0 512(AX)
+	VMOVSD     (BX)(R11*8), X1
+	VSUBSD     X0, X1, X1
+	VMULSD     (CX), X1, X1
+	ADDQ       $+8, CX
+	VMOVSD     X1, (DX)(R11*8)
+	ADDQ       $+4, AX
+	ADDQ       $+4, DI
+	DECQ       SI
+	JNE        kind1_variant3_row
 	VZEROUPPER
 	RET
 

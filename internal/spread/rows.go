@@ -73,8 +73,7 @@ func Plus[T num.Number](pool *par.Pool, p Part[T], rows int, e Entries[T], row f
 	if most := max(rows, sum.Cols, len(p.Values)+len(e.Values)); most > math.MaxInt32 {
 		return sum, fault.Errorf("%w: %d rows, columns or entries on one process", csr.ErrTooLarge, most)
 	}
-	var r, c []int32
-	var v []T
+	r, c, v := make([]int32, 0, len(e.Values)), make([]int32, 0, len(e.Values)), make([]T, 0, len(e.Values))
 	for k, name := range e.Columns {
 		if j := sum.Column(name); j >= 0 {
 			r, c, v = append(r, int32(row(e.Rows[k]))), append(c, j), append(v, e.Values[k])
@@ -111,6 +110,11 @@ func Plus[T num.Number](pool *par.Pool, p Part[T], rows int, e Entries[T], row f
 func WithRows[T num.Number](pool *par.Pool, p Part[T], h *halo.Halo, ghosts []int) (Part[T], error) {
 	post := Post[T]{}
 	h.EachLent(func(rank int, lent []int32) {
+		n := 0
+		for _, i := range lent {
+			n += int(p.RowStart[i+1] - p.RowStart[i])
+		}
+		post[rank] = &Entries[T]{make([]int, 0, n), make([]int, 0, n), make([]T, 0, n)}
 		for _, i := range lent {
 			post.AddRow(rank, h.Lo+int(i), &p, int(i))
 		}

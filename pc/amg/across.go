@@ -14,8 +14,8 @@ import (
 	"github.com/tandem-linalg/tandem/vec"
 )
 
-// Across processes, a level's matrices are each process's rows, with columns for its ghosts. Every process chooses
-// its own coarse unknowns, but interpolates from its neighbours' too. The usual steps do the work, on the matrix's
+// Across processes, a level's matrices are each process's rows, with columns for its ghosts. Each coarse unknown
+// belongs to its root's process, and neighbours interpolate from it too. The usual steps do the work, on the matrix's
 // side, and between them the host fetches the ghosts' rows and returns what belongs to others.
 
 // defaultProcessRows is the least that a process holds of a coarse level, unless it has none.
@@ -116,15 +116,19 @@ func read[H vec.Number](w *work.Work, a *coarsen.Matrix[H]) (rows sparse.CSR[H])
 func (c *coarsener[H]) tentativeAcross(l *level[H], depth int) (*transfer[H], *coarsen.Graph) {
 	g := c.strength(l, depth, Aggregation)
 	aggregates := coarsen.Aggregate(c.w, g, c.distance(depth, math.MaxInt))
+	fine := c.modes
+	var made, held vec.Layout
+	names := coarsen.NameAggregates(c.w, g, aggregates, func(count int) int {
+		made, held = c.layouts(l, count*fine.Count)
+		return made.Division().Lo / fine.Count
+	})
 	if c.w.Err() != nil {
 		return nil, g
 	}
 	aggregates.Rows = l.a.Nodes.Rows
 	aggregates.Start = aggregates.Start.Slice(0, aggregates.Rows+1)
-	fine := c.modes
 	defer fine.Values.Close()
 	t, modes := coarsen.Tentative(c.w, aggregates, l.a.Height, fine)
-	made, held := c.layouts(l, t.Cols)
 	if c.modes = modes; modes.Values != nil && made != held && c.w.Err() == nil {
 		var given []H
 		c.w.Fail(modes.Values.Read(func(values []H) { given = slices.Clone(values) }))
@@ -135,8 +139,8 @@ func (c *coarsener[H]) tentativeAcross(l *level[H], depth int) (*transfer[H], *c
 			c.w.Own(c.modes.Values)
 		}
 	}
-	first, _ := made.Range()
-	return c.named(t, l.a.Rows, func(j int32) int { return first + int(j) }, held), g
+	width := int32(fine.Count)
+	return c.named(t, l.a.Rows, func(j int32) int { return names[j/width]*fine.Count + int(j%width) }, held), g
 }
 
 // withGhostRows returns the matrix that l's can be multiplied by, or nil after a failure, and the names of its columns.

@@ -135,7 +135,7 @@ func inspect[T vec.Number](A *mat.Mat[T]) (s *source[T], err error) {
 	} else if s.Traits, err = A.Traits(); err == nil {
 		var own spread.Part[T]
 		if own, err = A.Rows(s.blockSize); err == nil {
-			s.Matrix, s.owned, s.ghosts = csr.Adopt(A.Queue(), own.CSR, A.Side()), true, own.Ghosts
+			s.Matrix, s.owned, s.ghosts = csr.AdoptLarge(A.Queue(), own.CSR, A.Side()), true, own.Ghosts
 		}
 	}
 	s.Hermitian = s.Skew <= nearlyHermitian

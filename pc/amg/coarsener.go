@@ -122,7 +122,12 @@ func (c *coarsener[H]) strength(l *level[H], depth int, method string) *coarsen.
 		a = coarsen.Condense(c.w, a, l.a.withGhosts(l.inverse))
 		defer a.Values.Close()
 	}
-	return coarsen.Strength(c.w, coarsen.Squared(c.w, a), c.measure(depth, method))
+	measure := c.measure(depth, method)
+	// Modes are made orthonormal on each aggregate, which must then lie on one process.
+	if l.a.gathers != nil && c.modes.Values == nil {
+		measure.Border = l.a.gathers.Halo
+	}
+	return coarsen.Strength(c.w, coarsen.Squared(c.w, a), measure)
 }
 
 // distance returns how far apart roots are kept. By default that many levels are aggressive.

@@ -159,6 +159,29 @@ func eachRow(prefix string, k lanes.Kind, masks operand.Mem, x reg.GPVirtual, st
 	lanes.Return()
 }
 
+// eachShortRow is eachRow for a real kind, an entry at a time.
+func eachShortRow(prefix string, k lanes.Kind, _ operand.Mem, x reg.GPVirtual, store func(product reg.Register)) {
+	left, rowStart, colIndex, values := lanes.Arg("rows"), lanes.Arg("rowStart"), lanes.Arg("colIndex"), lanes.Arg("values")
+	at := loadIndex(lanes.At(rowStart, 0), 4)
+
+	build.Label(prefix + "row")
+	end, sum := loadIndex(lanes.At(rowStart, 4), 4), k.Zero().AsX()
+	entry, index := lanes.At(values, 0).Idx(at, uint8(k.Size)), lanes.At(colIndex, 0).Idx(at, 4)
+	build.PREFETCHT0(entry.Offset(streamAhead))
+	build.PREFETCHT0(index.Offset(streamAhead / 2))
+	lanes.While(prefix+"entry", at, end, func() {
+		v := build.XMM()
+		lanes.Pick(k, build.VMOVSS, build.VMOVSD)(entry, v)
+		lanes.Pick(k, build.VFMADD231SS, build.VFMADD231SD)(element(k, x, loadIndex(index, 4)), v, sum)
+		lanes.Advance(at, 1)
+	})
+	store(sum)
+	lanes.Advance(rowStart, 4)
+	build.DECQ(left)
+	build.JNE(operand.LabelRef(prefix + "row"))
+	lanes.Return()
+}
+
 func rows(masks operand.Mem) {
 	declare("rowsAVX2", "func(kind, rows int, dst *byte, rowStart, colIndex *int32, values, x *byte)", "RowProducts")
 	lanes.ForKinds(lanes.Kinds(), func(prefix string, k lanes.Kind) {
@@ -171,11 +194,15 @@ func rows(masks operand.Mem) {
 }
 
 func substitution(masks operand.Mem) {
-	declare("substituteAVX2", "func(kind, scaled, rows int, order, rowStart, colIndex *int32, values, reciprocals, x, b *byte)", "Substitute")
+	declare("substituteAVX2", "func(kind, variant, rows int, order, rowStart, colIndex *int32, values, reciprocals, x, b *byte)", "Substitute")
 	lanes.ForKinds(lanes.Kinds()[:2], func(prefix string, k lanes.Kind) {
-		lanes.Switch(prefix, "scaled", 0, 2, func(prefix string, scaled int) {
+		lanes.Switch(prefix, "variant", 0, 4, func(prefix string, variant int) {
 			order, reciprocals, x, b := lanes.Arg("order"), lanes.Arg("reciprocals"), lanes.Arg("x"), lanes.Arg("b")
-			eachRow(prefix, k, masks, x, func(product reg.Register) {
+			scaled, loop := variant&1, eachRow
+			if variant&2 != 0 {
+				loop = eachShortRow
+			}
+			loop(prefix, k, masks, x, func(product reg.Register) {
 				i, result := loadIndex(lanes.At(order, 0), 4), build.XMM()
 				build.PREFETCHT0(lanes.At(order, streamAhead/4))
 				lanes.Pick(k, build.VMOVSS, build.VMOVSD)(element(k, b, i), result)
