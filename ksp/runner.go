@@ -125,12 +125,15 @@ func (r *runner[T]) finish() error {
 	return err
 }
 
-// form makes X the correction after that many steps, which must be all that have run.
-func (r *runner[T]) form(steps int) error {
+func (r *runner[T]) catchUp() {
 	if method, ok := r.method.(laggard); ok {
 		method.catchUp()
 	}
-	if r.cyclic == nil || steps == 0 {
+}
+
+// form makes X the correction after that many steps, which must be all that have run.
+func (r *runner[T]) form(steps int) error {
+	if r.catchUp(); r.cyclic == nil || steps == 0 {
 		return nil
 	}
 	useful, err := r.cyclic.Finish(steps)

@@ -64,14 +64,19 @@ func (s *Solver[T]) unroll(x, b *vec.Vec[T], fromZero bool) {
 	relative, absolute := vec.Real[T](rtol), vec.Real[T](atol).Over(r.scale)
 	r.target.Set(relative.Plus(absolute).Plus(relative.Minus(absolute).Abs()).Over(vec.Const[T](2))) // the larger
 	r.require(vec.Real[T](atol), r.scale, reachedTarget)
+	_, lags := r.method.(laggard)
+	if lags {
+		r.method.Start() // it catches up whatever the gate, and must not do so with what an earlier solve left
+	}
 	r.gate.Do(func() {
-		r.R.Scale(r.scale.Inverse())
-		r.method.Start()
+		if r.R.Scale(r.scale.Inverse()); !lags {
+			r.method.Start()
+		}
 	})
 	for k := range c.MaxIterations {
 		r.steps(k%max(1, r.period), 1)
 	}
-	if fromZero {
+	if r.catchUp(); fromZero {
 		x.SetScaled(r.scale, r.X)
 	} else {
 		x.AXPY(r.scale, r.X)

@@ -128,7 +128,7 @@ func (A *Mat[T]) Submatrix(rows, cols []int) (*Mat[T], error) {
 			return nil, err
 		}
 		if o, ok := A.ops.(*stored[T]); ok && o.Side() == o.Home && c.construct == nil && c.format == (store.Format{Kind: store.Compressed}) {
-			return A.rowsOf(rowList, cols, c)
+			return A.rowsOf(rowList, colList, c)
 		}
 		err = A.read(func(m *store.Matrix[T]) error {
 			part, err := m.Submatrix(c.format, rowList, colList)
@@ -146,17 +146,14 @@ func (A *Mat[T]) Submatrix(rows, cols []int) (*Mat[T], error) {
 }
 
 // rowsOf is Submatrix for compressed rows, which it takes one by one and does not sort again.
-func (A *Mat[T]) rowsOf(rows *device.Array[int32], cols []int, c choice[T]) (*Mat[T], error) {
+func (A *Mat[T]) rowsOf(rows, cols *device.Array[int32], c choice[T]) (*Mat[T], error) {
 	a, err := A.currentRows("give a submatrix")
 	if err != nil {
 		return nil, err
 	}
-	set, err := vec.NewIndexSet(A.queue, a.Cols, a.Side, cols)
-	if err != nil {
-		return nil, err
-	}
-	defer set.Close()
-	plan, part, err := selectRows(a, rows, set.Window())
+	list := csr.OneList(cols, a.Cols, a.Side)
+	defer list.Close()
+	plan, part, err := selectRows(a, rows, csr.Window{Lists: list, Hi: cols.Len()})
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ func (A *Mat[T]) ApplyAdd(y, x, z *vec.Vec[T]) { A.product("MatMultAdd", y, nil,
 
 // ApplyScaled sets y = αAx + βy. If β is the constant 0, y is not read; if α is, nor are A and x.
 func (A *Mat[T]) ApplyScaled(y *vec.Vec[T], alpha vec.Coefficient[T], x *vec.Vec[T], beta vec.Coefficient[T]) {
-	A.product("MatMultAdd", y, alpha, x, beta, y)
+	A.product("MatMult", y, alpha, x, beta, y)
 }
 
 // Residual sets r = b − Ax. r may be b.

@@ -89,6 +89,7 @@ class SciPy:
         xp, a = self.arrays, self.matrix(job["A"], job["Scalar"])
         n, b = a.shape[0], a.copy()
         x, y, z = (xp.asarray((np.random.default_rng(seed).random(n) + 0.5).astype(a.dtype)) for seed in range(3))
+        half = xp.arange(n // 2)
         axpy, d, identity = self.axpy(x), self.sparse.diags(x).tocsr(), self.sparse.identity(n, a.dtype, "csr")
         work = {
             "set": lambda: z.fill(0.5), "copy": lambda: xp.copyto(z, x), "scale": lambda: xp.multiply(z, -1, z),
@@ -103,7 +104,7 @@ class SciPy:
             "frobenius": lambda: xp.linalg.norm(a.data).item(), "is symmetric": lambda: (a != a.T.tocsr()).nnz,
             "matrix scale": lambda: xp.multiply(b.data, -1, b.data), "shift": lambda: b + identity, "diagonal scale": lambda: d @ b @ d,
             "matrix axpy": lambda: b + 0.5 * a, "duplicate": a.copy, "transpose": lambda: a.T.tocsr(), "to csc": a.tocsc,
-            "submatrix": lambda: a[: n // 2, : n // 2], "square": lambda: a @ a,
+            "submatrix": lambda: a[half][:, half], "square": lambda: a @ a,
         }
         times = {}
         for name, run in work.items():
@@ -207,7 +208,8 @@ class PETSc(SciPy):
         x.setRandom(), y.setRandom()
         ones = z.duplicate()
         ones.set(1)
-        same = self.petsc.Mat.Structure.SAME_NONZERO_PATTERN
+        same, (lo, hi) = self.petsc.Mat.Structure.SAME_NONZERO_PATTERN, a.getOwnershipRange()
+        half = self.petsc.IS().createGeneral(np.arange(lo, min(hi, a.getSize()[0] // 2), dtype=self.petsc.IntType))
         work = {  # it remembers norms, so those of vectors are left to NumPy
             "copy": lambda: x.copy(z), "scale": lambda: z.scale(-1), "axpy": lambda: z.axpy(0.5, x), "waxpy": lambda: z.waxpy(0.5, x, y),
             "multiply": lambda: z.pointwiseMult(x, y), "divide": lambda: z.pointwiseDivide(x, y), "dot": lambda: x.dot(y), "sum": x.sum,
@@ -217,7 +219,7 @@ class PETSc(SciPy):
             "frobenius": lambda: a.norm(norm.NORM_FROBENIUS), "matrix scale": lambda: b.scale(-1), "shift": lambda: b.shift(1),
             "diagonal scale": lambda: b.diagonalScale(ones, ones), "matrix axpy": lambda: b.axpy(0.5, a, same),
             "duplicate": lambda: a.copy().destroy(), "transpose": lambda: a.transpose(self.petsc.Mat()).destroy(),
-            "square": lambda: a.matMult(a).destroy(),
+            "submatrix": lambda: a.createSubMatrix(half, half).destroy(), "square": lambda: a.matMult(a).destroy(),
         }
         return {name: self.each(run) for name, run in work.items()}
 

@@ -41,6 +41,12 @@ func NewLists(q *device.Queue, n int, bounds, indices []int32, side device.Side)
 	return l, nil
 }
 
+// OneList takes over indices below n.
+func OneList(indices *device.Array[int32], n int, side device.Side) *Lists {
+	bounds := []int32{0, int32(indices.Len())}
+	return &Lists{Side: side, Bounds: bounds, Pattern: Pattern{1, n, device.Adopt(indices.Queue(), slices.Clone(bounds), WhatList), indices}}
+}
+
 // Invert finds the places of each index, unless they are known.
 func (l *Lists) Invert() (err error) {
 	if l.copies == nil {
@@ -78,11 +84,11 @@ type hostWindow struct {
 	copyStart, copies, bounds []int32
 	part                      int
 	lo, hi                    int32
-	own                       bool
+	own, whole                bool
 }
 
 func (w Window) on(h device.Host) hostWindow {
-	window := hostWindow{w.copies.Start.On(h), w.copies.Source.On(h), w.Bounds, -1, int32(w.Lo), int32(w.Hi), w.Own}
+	window := hostWindow{w.copies.Start.On(h), w.copies.Source.On(h), w.Bounds, -1, int32(w.Lo), int32(w.Hi), w.Own, w.Hi-w.Lo == w.Nonzeros() && (!w.Own || w.Rows == 1)}
 	if w.Own {
 		window.hi = 0
 	}
@@ -102,7 +108,7 @@ func (w *hostWindow) enter(part int) { w.part, w.lo, w.hi = part, w.bounds[part]
 // places returns those of index j in the window.
 func (w *hostWindow) places(j int32) []int32 {
 	all := w.copies[w.copyStart[j]:w.copyStart[j+1]]
-	if len(all) == 1 && w.lo <= all[0] && all[0] < w.hi {
+	if w.whole || len(all) == 1 && w.lo <= all[0] && all[0] < w.hi {
 		return all
 	}
 	first, _ := slices.BinarySearch(all, w.lo)
@@ -174,15 +180,20 @@ func (l lister) task(start, a, b *device.Array[int32], outputs ...device.Operand
 func Select(p Pattern, rows *device.Array[int32], cols Window) (*Plan, error) {
 	start, index, source, err := lister{event: "MatSelectPattern", p: p, rows: rows, window: cols, kernel: "select_entries",
 		host: func(w *hostWindow, _ int32, columns []int32, firstEntry int32, index, source []int32) (count int) {
+			if index == nil {
+				for _, j := range columns {
+					count += len(w.places(j))
+				}
+				return count
+			}
+			last, ascends := int32(-1), true
 			for k, j := range columns {
 				for _, place := range w.places(j) {
-					if index != nil {
-						index[count], source[count] = place-int32(cols.Lo), firstEntry+int32(k)
-					}
-					count++
+					index[count], source[count] = place-int32(cols.Lo), firstEntry+int32(k)
+					count, last, ascends = count+1, place, ascends && place > last
 				}
 			}
-			if !slices.IsSorted(index) {
+			if !ascends {
 				sortEntries(index, source)
 			}
 			return count

@@ -125,6 +125,7 @@ KERNEL pack_values(int rows, int slice_count, const int* start, const T* __restr
 
 KERNEL sum_chunks(const Scalar* gate, int chunks, const int* bounds, const int* index, const T* values, const T* x,
                   T* sums) {
+  await_predecessor();  // which lets the product start early
   if (closed(gate)) return;
   constexpr int BATCH = 4;
   FOR_EACH_WARP(c, chunks) {

@@ -1,6 +1,7 @@
 package csr
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -18,24 +19,38 @@ func TimesWithin[T num.Number](a, b *Matrix[T], limit int) (*Matrix[T], error) {
 	if a.Cols != b.Rows {
 		panic(fmt.Sprintf("csr.Times: %d × %d times %d × %d", a.Rows, a.Cols, b.Rows, b.Cols))
 	}
+	defer a.Queue().Begin("MatMatMult").End()
+	c, err := timesByRows(a, b, limit, hubLength(a.Pattern))
+	if !errors.Is(err, errHub) {
+		return c, err
+	}
+	if c, err = timesBySorting(a, b, limit); c != nil || err != nil {
+		return c, err
+	}
+	return timesByRows(a, b, limit, math.MaxInt32)
+}
+
+var errHub = errors.New("a row is too long for one block of threads")
+
+// timesByRows gives up with errHub if the GPU meets a row of a that is longer than hub.
+func timesByRows[T num.Number](a, b *Matrix[T], limit, hub int) (*Matrix[T], error) {
 	w := &workspace{queue: a.Queue(), side: a.placeAll(b.placeAll(a.Side))}
 	defer w.close()
 	c := &Matrix[T]{Pattern: Pattern{Rows: a.Rows, Cols: b.Cols, Start: result[int32](w, a.Rows+1, WhatPattern)}, Side: a.Side}
-	if err := multiplyInto(w, c, a, b, limit); err != nil || c.Values == nil {
+	if err := multiplyInto(w, c, a, b, limit, hub); err != nil || c.Values == nil {
 		_ = c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit int) error {
-	defer w.queue.Begin("MatMatMult").End()
+func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit, hub int) error {
 	var (
-		formed  sparse.Entries[T] // by the host, which finds the values with the pattern
-		entries int
-		missed  bool
+		formed         sparse.Entries[T] // by the host, which finds the values with the pattern
+		entries        int
+		missed, hasHub bool
 	)
-	finder, scanner := newColumnFinder(w, a.Pattern, b.Pattern), newScanner(w)
+	finder, scanner := newColumnFinder(w, a.Pattern, b.Pattern, hub), newScanner(w)
 	err := w.run(device.Task{
 		Event: "MatMatMultPattern", Operands: a.In(b.In(c.Start.Out(), finder.summary.InOut())...),
 		Host: func(h device.Host) error {
@@ -51,8 +66,12 @@ func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit int) err
 	if err != nil {
 		return err
 	}
-	if err := finder.summary.Read(func(s []int64) { entries, missed = int(s[entriesInSummary]), s[missedInSummary] != 0 }); err != nil {
+	if err := finder.summary.Read(func(s []int64) {
+		entries, missed, hasHub = int(s[entriesInSummary]), s[missedInSummary] != 0, s[hubInSummary] != 0
+	}); err != nil {
 		return err
+	} else if hasHub {
+		return errHub
 	}
 	if entries > limit || entries < 0 && limit <= math.MaxInt32 {
 		return nil
@@ -88,7 +107,7 @@ func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit int) err
 }
 
 // Retimes sets the values of c, which [Times] made from matrices with the patterns of a and b, to
-// what Times would give now. It neither waits for the GPU nor allocates there.
+// what Times would give now, up to the order of a hub's terms. It neither waits for the GPU nor allocates there.
 func Retimes[T num.Number](c, a, b *Matrix[T]) error {
 	if a.Cols != b.Rows || c.Rows != a.Rows || c.Cols != b.Cols || c.Values.Overlaps(a.Values) || c.Values.Overlaps(b.Values) {
 		panic(fmt.Sprintf("csr.Retimes: %d × %d from %d × %d times %d × %d, which it must not overlap", c.Rows, c.Cols, a.Rows, a.Cols, b.Rows, b.Cols))

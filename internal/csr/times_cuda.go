@@ -27,8 +27,8 @@ const (
 	columnsPerLane = 8  // PER_LANE
 	stashPools     = 64 // POOLS
 
-	entriesInSummary, missedInSummary = 0, 1
-	summaryLength                     = 4 + 4*stashPools
+	entriesInSummary, missedInSummary, hubInSummary = 0, 1, 2
+	summaryLength                                   = 4 + 4*stashPools
 )
 
 // The shape of a launch follows from the mean lengths of rows, which the host knows without waiting.
@@ -60,18 +60,18 @@ func blocksForLongRows(rows int, all bool) int {
 // A columnFinder finds the pattern of a·b inside the GPU forms of a workspace's tasks.
 type columnFinder struct {
 	a, b             Pattern
-	poolSize         int
+	poolSize, hub    int
 	stashedAt, stash *device.Array[int32]
 	summary          *device.Array[int64]
 }
 
 // newColumnFinder sizes the stash for the products of multigrid. One that grows more than they do
 // has some of its rows found twice.
-func newColumnFinder(w *workspace, a, b Pattern) *columnFinder {
+func newColumnFinder(w *workspace, a, b Pattern, hub int) *columnFinder {
 	const spare = 1024
 	expected := min(1.25*float64(a.Nonzeros())*b.meanRow(), float64(2*a.Nonzeros()+b.Nonzeros()/2))
 	poolSize := min(int(expected)/stashPools+spare, math.MaxInt32/stashPools)
-	return &columnFinder{a, b, poolSize, temporary[int32](w, a.Rows), temporary[int32](w, stashPools*poolSize), zeros[int64](w, summaryLength)}
+	return &columnFinder{a, b, poolSize, hub, temporary[int32](w, a.Rows), temporary[int32](w, stashPools*poolSize), zeros[int64](w, summaryLength)}
 }
 
 // start counts and stashes the rows or, given index, writes there those that the stash missed.
@@ -86,7 +86,7 @@ func (f *columnFinder) start(l *launcher, start, index *device.Array[int32]) {
 		shape := []device.Arg{device.Int(a.Rows), device.Int(bits.TrailingZeros(uint(lanes))), device.Int(across), longestShortRow(a)}
 		l.blocks(indexKernel(timesPatternSource, "find_short_rows"), ceilDiv(a.Rows*lanes, accel.BlockSize), append(shape, arrays...)...)
 	}
-	shape := []device.Arg{device.Int(a.Rows), flagArg(allLong)}
+	shape := []device.Arg{device.Int(a.Rows), flagArg(allLong), device.Int(f.hub)}
 	l.blocks(indexKernel(timesPatternSource, "find_long_rows"), blocksForLongRows(a.Rows, allLong), append(shape, arrays...)...)
 }
 

@@ -6,7 +6,7 @@ constexpr int MISSED = -1, LONG = -2, LONG_MISSED = -3;  // in stashed_at
 
 // The stash is several pools, so that the atomics on their cursors do not queue up.
 constexpr int POOLS = 64, CURSOR_SPACING = 4;
-constexpr int ANY_MISSED = 1, CURSORS = 4;  // in the summary
+constexpr int ANY_MISSED = 1, ANY_HUB = 2, CURSORS = 4;  // in the summary
 
 // claim returns the position of n elements in the stash, or MISSED.
 inline int claim(u64* summary, int pool_size, int pool, int n) {
@@ -93,7 +93,7 @@ BLOCK_KERNEL find_short_rows(int rows, int team_bits, int across, int longest_a,
 
 // A block marks a row's columns in a bitmap, which needs no sorting. A row that spans more columns
 // than the bitmap takes several windows, and is not stashed.
-BLOCK_KERNEL find_long_rows(int rows, int all_rows, int pool_size, const int* a_start, const int* a_index,
+BLOCK_KERNEL find_long_rows(int rows, int all_rows, int hub, int pool_size, const int* a_start, const int* a_index,
                             const int* b_start, const int* b_index, int* c_start, int* c_index, int* stashed_at,
                             int* stash, u64* summary) {
   constexpr int WORDS = 6144, WINDOW = 32 * WORDS;
@@ -102,6 +102,10 @@ BLOCK_KERNEL find_long_rows(int rows, int all_rows, int pool_size, const int* a_
   const Rows a{a_start, a_index}, b{b_start, b_index};
   const auto chosen = [&](int i) { return c_index ? stashed_at[i] == LONG_MISSED : all_rows || stashed_at[i] == LONG; };
   for_chosen_rows(rows, chosen, [&](int i) {
+    if (a.start[i + 1] - a.start[i] > hub) {
+      if (threadIdx.x == 0) summary[ANY_HUB] = 1, c_start[i] = 0;
+      return;
+    }
     int low = MAX_INT, high = -1;
     for (u32 ka = a.start[i] + threadIdx.x; ka < a.start[i + 1]; ka += BLOCK) {
       const int first = b.start[a.index[ka]], end = b.start[a.index[ka] + 1];

@@ -31,7 +31,7 @@ type Span struct {
 
 // Overlaps reports whether the spans share a byte.
 func (s Span) Overlaps(t Span) bool {
-	return s.Buffer == t.Buffer && s.Offset < t.Offset+t.Size && t.Offset < s.Offset+s.Size
+	return s.Offset < t.Offset+t.Size && t.Offset < s.Offset+s.Size && s.Buffer == t.Buffer
 }
 
 // Within reports whether all of s lies in t.

@@ -2,8 +2,8 @@ package store
 
 import (
 	"cmp"
+	_ "embed"
 	"math"
-	"slices"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
@@ -28,14 +28,49 @@ func (m *Matrix[T]) Frobenius() (float64, error) {
 	return compact.vector().Norm(vec.Two)
 }
 
+//go:embed norm.cu
+var normSource string
+
+const eventNorm = "MatNorm"
+
 // LargestRowSum returns the largest sum of the moduli in a row.
-func (m *Matrix[T]) LargestRowSum() (float64, error) {
-	q, side := m.Queue(), m.Side()
+func (m *Matrix[T]) LargestRowSum() (largest float64, err error) {
 	if err := m.Inspect(); err != nil {
 		return 0, err
-	} else if side == device.CPU && m.Kind == Compressed && m.Part == Whole && m.facts.canonical {
-		return m.largestCompressedSum()
 	}
+	side := m.Side()
+	if m.Kind != Compressed || m.Part != Whole || !m.facts.canonical {
+		return m.largestProductWithOnes()
+	}
+	// The GPU sums in units of a power of two near the largest entry.
+	unit := 1.0
+	if side == device.GPU {
+		if unit, err = m.vector().Norm(vec.Infinity); err != nil || unit == 0 || !num.IsFinite(unit) {
+			return unit, err
+		}
+		unit = math.Ldexp(1, math.Ilogb(unit))
+	}
+	sums, err := temporary[int64](m.Queue(), 2*m.Rows*int(device.Bool(side == device.GPU)), side, whatCounts)
+	found, foundErr := temporary[float64](m.Queue(), 1, side, whatCounts)
+	defer device.Close(sums, found)
+	if err = cmp.Or(err, foundErr); err == nil {
+		err = m.overEntries(job{event: eventNorm, side: side, operands: []device.Operand{m.Values.In(), sums.InOut()},
+			source: normSource, kernel: "sum_moduli", args: []device.Arg{device.Value(unit), sums}, host: func(device.Host) {}})
+	}
+	if err == nil {
+		err = run[T](m.Queue(), job{event: eventNorm, side: side, operands: m.in(m.Values.In(), sums.In(), found.InOut()),
+			source: normSource, kernel: "largest_sum", items: m.Rows, args: []device.Arg{device.Int(m.Rows), sums, found},
+			host: func(h device.Host) { found.On(h)[0] = m.on(h).largestCompressedSum() / unit }})
+	}
+	if err == nil {
+		err = found.Read(func(sum []float64) { largest = unit * sum[0] })
+	}
+	return largest, err
+}
+
+// largestProductWithOnes is LargestRowSum for any format, through a copy.
+func (m *Matrix[T]) largestProductWithOnes() (float64, error) {
+	q, side := m.Queue(), m.Side()
 	moduli, err := m.Convert(m.simplest(), side)
 	if err != nil {
 		return 0, err
@@ -52,46 +87,51 @@ func (m *Matrix[T]) LargestRowSum() (float64, error) {
 		return 0, err
 	}
 	ones.Set(vec.Const[T](1))
-	product.Multiply(csr.Product[T]{Event: "MatNorm", Y: sums.Array(), X: ones.Array()})
+	product.Multiply(csr.Product[T]{Event: eventNorm, Y: sums.Array(), X: ones.Array()})
 	return sums.Norm(vec.Infinity)
 }
 
-// largestCompressedSum is LargestRowSum on the host, without a copy of the matrix.
-func (m *Matrix[T]) largestCompressedSum() (largest float64, err error) {
-	err = run[T](m.Queue(), job{event: "MatNorm", side: device.CPU, operands: m.in(m.Values.In()), host: func(h device.Host) {
-		l, sums := m.on(h), make([]float64, m.Rows)
-		if m.ByColumns {
-			addByPlaces(sums, l.index, l.values)
-		} else {
-			l.eachRange(func(lo, hi int) { sumLines(sums[lo:hi], l.start[lo:hi+1], l.values) })
-		}
-		largest = simd.MaxAbs(sums)
-	}})
-	return largest, err
+func (l *layout[T]) largestCompressedSum() float64 {
+	if num.KindOf[T]().IsSingle() {
+		return largestSum[T, float32](l)
+	}
+	return largestSum[T, float64](l)
 }
 
-func addByPlaces[T num.Number](sums []float64, index []int32, values []T) {
-	var moduli [512]T
-	for part := range slices.Chunk(values, len(moduli)) {
-		simd.Abs(moduli[:len(part)], part)
-		for k, i := range index[:len(part)] {
-			sums[i] += num.Real(moduli[k])
+// largestSum takes the real type of T's parts.
+func largestSum[T num.Number, R float32 | float64](l *layout[T]) float64 {
+	const parts = 2 // a fixed number, so that the bits do not depend on the workers
+	var sums [parts][]float64
+	stride := num.KindOf[T]().Parts()
+	l.host.Ranges(parts, 1, func(part, _ int) {
+		var moduli [512]T
+		lo, hi := l.lines*part/parts, l.lines*(part+1)/parts
+		own, line, sum := make([]float64, 1+(l.Rows-1)*int(device.Bool(l.ByColumns && l.Rows > 0))), lo, 0.0
+		for first, end := int(l.start[lo]), int(l.start[hi]); first < end; first += len(moduli) {
+			n := min(len(moduli), end-first)
+			simd.Abs(moduli[:n], l.values[first:][:n])
+			terms := num.Cast[R](moduli[:n])
+			if l.ByColumns {
+				for k, i := range l.index[first:][:n] {
+					own[i] += float64(terms[k*stride])
+				}
+				continue
+			}
+			for k := 0; k < n; {
+				stop := int(l.start[line+1]) - first
+				for ; k < min(n, stop); k++ {
+					sum += float64(terms[k*stride])
+				}
+				if stop <= n {
+					own[0], sum, line = max(own[0], sum), 0, line+1
+				}
+			}
 		}
-		index = index[len(part):]
+		sums[part] = own
+	})
+	if !l.ByColumns {
+		return max(sums[0][0], sums[1][0])
 	}
-}
-
-func sumLines[T num.Number](sums []float64, start []int32, values []T) {
-	isComplex := num.KindOf[T]().IsComplex()
-	for r := range sums {
-		line, sum := values[start[r]:start[r+1]], 0.0
-		if isComplex || len(line) > 32 {
-			sums[r] = simd.SumAbs(line)
-			continue
-		}
-		for _, v := range line {
-			sum += math.Abs(num.Real(v))
-		}
-		sums[r] = sum
-	}
+	simd.Combine(sums[0], 1, sums[0], 1, sums[1])
+	return simd.MaxAbs(sums[0])
 }

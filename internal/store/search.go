@@ -8,6 +8,8 @@ import (
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/sparse"
+	"github.com/tandem-linalg/tandem/internal/work"
 )
 
 // A Flaw is something to look for in the entries.
@@ -45,7 +47,11 @@ func (m *Matrix[T]) first(event string, flaw Flaw, other *Matrix[T], tolerance f
 		source: searchSource, kernel: "search", args: []device.Arg{device.Int(flaw), other.arg(nil), device.Value(tolerance), found},
 		host: func(h device.Host) {
 			l, lookUp, best := m.on(h), other.on(h), &num.Cast[uint64](found.On(h))[0]
-			l.each(func(k, i, j int) {
+			suspects := l.each
+			if flaw >= NotSymmetric && l.Kind == Compressed && l.Part == Whole {
+				suspects = func(visit func(k, i, j int)) { l.eachUnlikeItsMirror(flaw == NotHermitian, visit) }
+			}
+			suspects(func(k, i, j int) {
 				if !l.has(flaw, lookUp, tolerance, l.get(k), i, j) {
 					return
 				}
@@ -61,6 +67,26 @@ func (m *Matrix[T]) first(event string, flaw Flaw, other *Matrix[T], tolerance f
 		}
 	}))
 	return entry, err
+}
+
+// eachUnlikeItsMirror is each for the entries of a square compressed matrix that are not exactly their mirror images.
+func (l *layout[T]) eachUnlikeItsMirror(conjugate bool, visit func(k, i, j int)) {
+	lines := &sparse.CSR[T]{RowStart: l.start, ColIndex: l.index, Values: l.values}
+	conjugate = conjugate && num.KindOf[T]().IsComplex()
+	l.eachRange(func(lo, hi int) {
+		for line := int32(lo); line < int32(hi); line++ {
+			for k := l.start[line]; k < l.start[line+1]; k++ {
+				mirror := work.Entry(lines, l.index[k], line)
+				if conjugate {
+					mirror = num.Conj(mirror)
+				}
+				if mirror != l.values[k] {
+					i, j := l.orient(int(line), int(l.index[k]))
+					visit(int(k), i, j)
+				}
+			}
+		}
+	})
 }
 
 func (l *layout[T]) has(flaw Flaw, other *layout[T], tolerance float64, v T, i, j int) bool {
