@@ -313,7 +313,10 @@ void run_pass(const u64* words, Numbers<S...>) {
 
   await_predecessor();
   const u32 open = ((u32(!closed(at<Scalar>(w[S * WORDS + WORD_GATE]))) << S) | ...);
-  const System systems[] = {System{w + S * WORDS}...};
+  __shared__ typename System::Coefficients coefficients[SHARING];  // in registers they would crowd the product
+  if (threadIdx.x < SHARING) coefficients[threadIdx.x].evaluate(w + threadIdx.x * WORDS);
+  const System systems[] = {System{w + S * WORDS, coefficients[S]}...};
+  __syncthreads();
   if (open == 0) return;
   const auto is_open = [open](int s) { return SHARING == 1 || open >> s & 1; };
 
@@ -322,9 +325,11 @@ void run_pass(const u64* words, Numbers<S...>) {
     typename System::Elements elements[SHARING];
     const auto each = [&](auto f) { each_element<System::U>(matrix, tile, n, f, 0); };
     const auto load = [&](int u, u32 i) { (systems[S].load(elements[S], u, i), ...); };
-    if (SHARING == 1) each(load);  // several would hold too many registers during the product
+    constexpr bool EARLY = SHARING * System::LOADS <= 2;  // more would hold too many registers during the product
+    if (EARLY) each(load);
     const auto product = matrix.row(u32(tile) * BLOCK + threadIdx.x);
-    if (SHARING > 1) each(load);
+    if (System::X > 0) asm volatile("" ::: "memory");  // keeps the coefficients' loads here
+    if (!EARLY) each(load);
     each([&](int u, u32 i) {
       ((is_open(S) ? systems[S].apply(elements[S], u, i, part_of(product, S), sums.column + S * COLUMNS) : void()),
        ...);

@@ -1,6 +1,7 @@
 package fuse
 
 import (
+	"bytes"
 	_ "embed"
 	"slices"
 
@@ -46,9 +47,9 @@ type Kernel struct {
 	pass  *Pass
 	words []uint64 // of that pass
 	// The body is put together from these parts.
-	head, before, arrays, loads, loop, stores, cached, after text
-	vectors, scalars                                         []Span
-	maxima, nextMaximum, nextSum                             int
+	head, fields, evaluation, before, arrays, loads, loop, stores, cached, after text
+	vectors, scalars                                                             []Span
+	maxima, nextMaximum, nextSum                                                 int
 }
 
 // Source returns the complete text to compile.
@@ -91,7 +92,7 @@ func (k *Kernel) translate(p *Pass) {
 }
 
 func (k *Kernel) reset(p *Pass) {
-	for _, part := range [...]*text{&k.head, &k.before, &k.arrays, &k.loads, &k.loop, &k.stores, &k.cached, &k.after} {
+	for _, part := range [...]*text{&k.head, &k.fields, &k.evaluation, &k.before, &k.arrays, &k.loads, &k.loop, &k.stores, &k.cached, &k.after} {
 		*part = (*part)[:0]
 	}
 	k.pass, k.Head, k.vectors, k.scalars = p, "", k.vectors[:0], k.scalars[:0]
@@ -115,13 +116,13 @@ func (k *Kernel) unroll() int {
 	if p.product != nil || p.hasList || len(k.vectors) == 0 {
 		return 1
 	}
-	bytes := 0
+	read := 0
 	for _, s := range k.vectors {
 		if k.access(s).Reads {
-			bytes += s.Size / max(1, p.N)
+			read += s.Size / max(1, p.N)
 		}
 	}
-	if bytes > 24 {
+	if read > 24 {
 		return 2
 	}
 	return 4
@@ -160,9 +161,14 @@ func (k *Kernel) assemble(systems int) {
 
 	t := text(k.Body[:0])
 	t.line("struct System {")
-	t.line("  static constexpr int U = #, COLUMNS = #, MAXIMA = #, WORDS = #, FINISHES = #;", k.unroll(), max(1, k.pass.columns), k.maxima, len(k.words), min(1, len(k.after)))
+	t.line("  static constexpr int U = #, COLUMNS = #, MAXIMA = #, WORDS = #, FINISHES = #, LOADS = #;",
+		k.unroll(), max(1, k.pass.columns), k.maxima, len(k.words), min(1, len(k.after)), bytes.Count(k.loads, []byte("\n")))
 	t = append(t, k.head...)
-	t.line("  const u64* w;")
+	t.line("  struct Coefficients {")
+	t = append(t, k.fields...)
+	t.line("  void evaluate(const u64* w) {")
+	t = append(t, k.evaluation...)
+	t.line("  }\n  };\n  const u64* w;\n  const Coefficients& c;")
 	t = append(t, k.before...)
 	t.line("  struct Elements {")
 	t = append(t, k.arrays...)
@@ -222,7 +228,7 @@ func (k *Kernel) list(op *Op) int {
 func (k *Kernel) term(e *Expr, id, x int, kind num.Kind) {
 	if e != nil {
 		k.coefficient(e, id, kind)
-		k.loop.put("c# * ", id)
+		k.loop.put("c.c# * ", id)
 	}
 	if x < 0 {
 		k.loop.put("product")
@@ -232,9 +238,10 @@ func (k *Kernel) term(e *Expr, id, x int, kind num.Kind) {
 }
 
 func (k *Kernel) coefficient(e *Expr, id int, kind num.Kind) {
-	k.before.typed(kind, "  const $T c# = $T(", id)
-	k.expression(&k.before, e, kind)
-	k.before.line(");")
+	k.fields.typed(kind, "    $T c#;\n", id)
+	k.evaluation.typed(kind, "    c# = $T(", id)
+	k.expression(&k.evaluation, e, kind)
+	k.evaluation.line(");")
 }
 
 func (k *Kernel) elementwise(op *Op, index int) {
@@ -252,7 +259,7 @@ func (k *Kernel) elementwise(op *Op, index int) {
 	switch op.Code {
 	case Fill:
 		k.coefficient(op.A, 2*index, op.Kind)
-		k.loop.put("c#", 2*index)
+		k.loop.put("c.c#", 2*index)
 	case Combine, Apply:
 		if op.Code == Apply {
 			k.declareHead(op)
@@ -269,15 +276,16 @@ func (k *Kernel) elementwise(op *Op, index int) {
 		k.before.line(");")
 		k.loop.typed(op.Kind, "add_listed<$T, #>(e.v#[u], w + #, factors, i)", padded, dst, list)
 	case Convert:
-		k.before.typed(op.Kind, "  const double c# = real($S(", 2*index)
-		k.expression(&k.before, op.A, op.Kind)
-		k.before.line("));")
-		k.loop.typed(op.Kind, "$T(times_real(widen(e.v#[u]), c#))", x, 2*index)
+		k.fields.line("    double c#;", 2*index)
+		k.evaluation.typed(op.Kind, "    c# = real($S(", 2*index)
+		k.expression(&k.evaluation, op.A, op.Kind)
+		k.evaluation.line("));")
+		k.loop.typed(op.Kind, "$T(times_real(widen(e.v#[u]), c.c#))", x, 2*index)
 	case Reciprocal:
 		k.loop.typed(op.Kind, "reciprocal(e.v#[u]", x)
 		if op.A != nil {
 			k.coefficient(op.A, 2*index, op.Kind)
-			k.loop.put(", c#", 2*index)
+			k.loop.put(", c.c#", 2*index)
 		}
 		k.loop.put(")")
 	default:
