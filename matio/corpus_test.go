@@ -38,7 +38,7 @@ func corpus(t *testing.T, folder, prefix string) (files []corpusFile) {
 }
 
 func TestCorpusReads(t *testing.T) {
-	for _, file := range slices.Concat(corpus(t, "formats", "matrixmarket/"), corpus(t, "formats", "petsc-binary/"), corpus(t, "matrices", "")) {
+	for _, file := range slices.Concat(corpus(t, "formats", "matrixmarket/"), corpus(t, "formats", "petsc-binary/"), corpus(t, "formats", "harwell-boeing/"), corpus(t, "matrices", "")) {
 		info, err := Stat(file.path)
 		if strings.HasSuffix(file.path, "float128") {
 			wantFault(t, err, ErrUnsupported, 0, "quadruple")
@@ -47,12 +47,15 @@ func TestCorpusReads(t *testing.T) {
 		must(t, err)
 		system, err := ReadSystem[complex128](file.path)
 		must(t, err)
+		if strings.HasSuffix(file.path, "se") { // the index counts its elements
+			file.cols = file.rows
+		}
 		if file.rows > 0 && (system.A.Rows != file.rows || system.A.Cols != file.cols || info.Complex != (file.field == "complex")) ||
 			info.Single != strings.HasSuffix(file.path, "float32") {
 			t.Errorf("%+v: got %+v", file, info)
 		}
 		// Twins hold the same matrix in another storage or precision.
-		for suffix, other := range map[string]string{"_general.mtx": ".mtx", "float32": "float64", "int64-float64": "int32-float64", ".bz2": ""} {
+		for suffix, other := range map[string]string{"_general.mtx": ".mtx", "float32": "float64", "int64-float64": "int32-float64", ".bz2": "", ".rb": ".rua"} {
 			stem, found := strings.CutSuffix(file.path, suffix)
 			if !found {
 				continue

@@ -1,4 +1,5 @@
-// Package matio reads and writes matrices and vectors in Matrix Market and PETSc binary files.
+// Package matio reads and writes matrices and vectors in Matrix Market and PETSc binary files, and
+// reads Harwell-Boeing and Rutherford-Boeing files.
 //
 // Reading tells the format and the compression (gzip or bzip2) from the content, and runs on all
 // cores. A matrix comes back with its symmetry expanded, its rows sorted and its duplicates summed.

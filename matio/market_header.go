@@ -164,7 +164,7 @@ func (h *marketHeader) nextData(r *bufio.Reader, onComment func(string) error) (
 		}
 		if strings.ContainsRune(line, 0) {
 			h.guessed = false
-			return nil, refuse(ErrMalformed, h.lines+1, "the file is neither PETSc binary nor Matrix Market text in ASCII or UTF-8")
+			return nil, refuse(ErrMalformed, h.lines+1, "the file is neither PETSc binary nor text in ASCII or UTF-8")
 		}
 		if strings.ContainsRune(strings.TrimSpace(line), '\r') {
 			h.guessed = false

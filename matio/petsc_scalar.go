@@ -32,7 +32,10 @@ func (f *petscFile) findScalarType() (err error) {
 		f.partSize = smallest
 	case size == 8:
 		f.partSize = 8
-		if odds, err = f.weighValues(size, oddsOfComplex64); odds >= convincing {
+		if odds, err = f.weighValues(size, oddsOfComplex64); odds < convincing && err == nil {
+			odds, err = f.weighValues(size, oddsOfNoImaginaryPart)
+		}
+		if odds >= convincing {
 			f.partSize = 4
 		}
 	case size == 16:
@@ -105,6 +108,18 @@ func oddsOfComplex64(high, low uint64) int {
 		return convincing
 	}
 	return 1
+}
+
+// oddsOfNoImaginaryPart weighs one value as a real number in a complex64. Its float32 uses all its
+// bits, which a float64 seldom does just so far, unless it is a whole number.
+func oddsOfNoImaginaryPart(high, low uint64) int {
+	switch exponent := int(high>>20) - 1023; {
+	case low<<33 != 0:
+		return -maxObjects * 2 * samplesPerObject
+	case high&7 != 0 && (exponent < 10 || exponent > 52):
+		return 1
+	}
+	return 0
 }
 
 // oddsOfQuadruple weighs one value, in bits. Quadruple precision has four more bits of exponent,

@@ -163,6 +163,12 @@ func TestPETScScalarTypeFromValues(t *testing.T) {
 	if info, err := statVector(50, singles); err != nil || !info.Complex || !info.Single {
 		t.Errorf("complex64: got %+v, %v", info, err)
 	}
+	for i := range 50 {
+		singles[2*i], singles[2*i+1] = singles[2*i]/4, 0
+	}
+	if info, err := statVector(50, singles); err != nil || !info.Complex || !info.Single {
+		t.Errorf("complex64 with no imaginary parts: got %+v, %v", info, err)
+	}
 	_, err := statVector(50, quadruples)
 	wantFault(t, err, ErrUnsupported, 0, "quadruple")
 }

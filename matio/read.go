@@ -15,8 +15,9 @@ type Format string
 
 // The formats. A plain column of numbers counts as Matrix Market without its header.
 const (
-	MatrixMarket Format = "Matrix Market"
-	PETSc        Format = "PETSc binary"
+	MatrixMarket  Format = "Matrix Market"
+	HarwellBoeing Format = "Harwell-Boeing" // and Rutherford-Boeing
+	PETSc         Format = "PETSc binary"
 )
 
 // Info describes a file.
@@ -66,8 +67,11 @@ type share func(n int) (lo, hi int)
 func everything(n int) (lo, hi int) { return 0, n }
 
 func stat(src *source) (Info, error) {
-	if src.format == MatrixMarket {
+	switch src.format {
+	case MatrixMarket:
 		return statMarket(src)
+	case HarwellBoeing:
+		return statHarwell(src)
 	}
 	file, err := scanPETSc(src)
 	if err != nil {
@@ -80,9 +84,15 @@ func readSystem[T num.Number](src *source, keep share, withVectors bool) (system
 	pool := par.New(0)
 	defer pool.Close()
 	var first object[T]
-	if src.format == MatrixMarket {
+	switch src.format {
+	case MatrixMarket:
 		first, err = readMarket[T](pool, src, keep, false)
-	} else {
+	case HarwellBoeing:
+		var file *harwellFile[T]
+		if file, first, err = readHarwell[T](pool, src, false); err == nil && withVectors {
+			system.B, system.X0, err = file.readVectors(keep)
+		}
+	default:
 		var file *petscFile
 		if file, first, err = readPETSc[T](pool, src, keep, false); err == nil && withVectors {
 			system.B, system.X0, err = readPETScVectors[T](pool, file, keep)
@@ -103,9 +113,12 @@ func readVector[T num.Number](src *source, keep share) (v []T, length int, err e
 	pool := par.New(0)
 	defer pool.Close()
 	var first object[T]
-	if src.format == MatrixMarket {
+	switch src.format {
+	case MatrixMarket:
 		first, err = readMarket[T](pool, src, keep, true)
-	} else {
+	case HarwellBoeing:
+		_, first, err = readHarwell[T](pool, src, true)
+	default:
 		_, first, err = readPETSc[T](pool, src, keep, true)
 	}
 	if err != nil {

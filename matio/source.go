@@ -39,7 +39,7 @@ func withSource[R any](path string, use func(*source) (R, error)) (result R, err
 
 func newSource(stream io.Reader, whole *io.SectionReader) (*source, error) {
 	src := &source{Reader: bufio.NewReader(stream), whole: whole}
-	magic, err := src.Peek(8)
+	magic, err := src.Peek(harwellHeaderBytes)
 	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		plain, failure := gzip.NewReader(src.Reader)
@@ -47,10 +47,10 @@ func newSource(stream io.Reader, whole *io.SectionReader) (*source, error) {
 			return nil, readFailure(failure, 0)
 		}
 		src = &source{Reader: bufio.NewReader(plain)}
-		magic, err = src.Peek(8)
+		magic, err = src.Peek(harwellHeaderBytes)
 	case bytes.HasPrefix(magic, []byte("BZh")):
 		src = &source{Reader: bufio.NewReader(bzip2.NewReader(src.Reader))}
-		magic, err = src.Peek(8)
+		magic, err = src.Peek(harwellHeaderBytes)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, readFailure(err, 0)
@@ -58,6 +58,8 @@ func newSource(stream io.Reader, whole *io.SectionReader) (*source, error) {
 	src.format = MatrixMarket
 	if petscIndexSize(magic) != 0 {
 		src.format = PETSc
+	} else if harwellPattern.Match(magic) {
+		src.format = HarwellBoeing
 	}
 	return src, nil
 }
