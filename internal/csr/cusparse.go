@@ -39,6 +39,7 @@ func (c *cusparseMatrix[T]) setUp(newPattern bool) error {
 	})
 	workspace := device.NewArray[uint8](q, bytes, "cuSPARSE's workspace")
 	if err = cmp.Or(err, q.Err(), workspace.Reserve(device.GPU)); err != nil {
+		_ = workspace.Close()
 		return err
 	}
 	c.workspace, c.scratch = workspace, device.NewArray[T](q, a.Rows, "vector")

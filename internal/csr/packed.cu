@@ -50,7 +50,7 @@ KERNEL pack_pattern(int rows, int slice_count, const int* start, const int* inde
     const int* columns = index + row.begin;
     // A row is long if its lane would keep the rest of the warp waiting.
     const int mean = warp_sum(row.length) / WARP;
-    const bool is_long = row.length > 128 || (row.length > 24 && row.length > 2 * mean);
+    const bool is_long = row.length > 128 || (row.length > WARP && row.length > 4 * mean);
     const int length = is_long ? 0 : row.length, longest = warp_max(length), count = warp_sum(length);
     const int chunks = warp_sum(is_long ? chunks_in(row.length) : 0);
 

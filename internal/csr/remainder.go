@@ -13,15 +13,27 @@ var remainderHeader string
 // RemainderHeader returns the twin of [Remainder], for kernels.
 func RemainderHeader() string { return remainderHeader }
 
-// An exact is a sum with what rounding took from it (Ogita, Rump and Oishi, 2005).
-type exact struct{ sum, lost float64 }
+// An exact is a sum with what rounding took from it (Ogita, Rump and Oishi, 2005), and a bound on
+// what rounding took from that in turn.
+type exact struct{ sum, lost, doubt float64 }
+
+// add adds x to *sum, and returns the rounding error.
+func add(sum *float64, x float64) float64 {
+	old := *sum
+	*sum += x
+	part := *sum - old
+	return (old - (*sum - part)) + (x - part)
+}
 
 func (e *exact) addProduct(a, b float64) {
 	product := float64(a * b) // the conversion forbids fusing
-	total := e.sum + product
-	part := total - e.sum
-	e.lost += math.FMA(a, b, -product) + ((e.sum - (total - part)) + (product - part))
-	e.sum = total
+	e.doubt += math.Abs(add(&e.lost, math.FMA(a, b, -product))) + math.Abs(add(&e.lost, add(&e.sum, product)))
+}
+
+// value errs away from zero, so that no cancellation can hide a residual.
+func (e *exact) value() float64 {
+	value := e.sum + e.lost
+	return value + math.Copysign(e.doubt, value)
 }
 
 // A Remainder is one element of a residual, as if in twice double precision.
@@ -49,5 +61,5 @@ func (r *Remainder[T]) Subtract(a, x T) {
 
 // Value rounds the remainder.
 func (r *Remainder[T]) Value() T {
-	return num.Narrow[T](complex(r.re.sum+r.re.lost, r.im.sum+r.im.lost))
+	return num.Narrow[T](complex(r.re.value(), r.im.value()))
 }

@@ -82,7 +82,7 @@ func Analyse[T num.Number](a *csr.Matrix[T], config Config) (*Factors[T], error)
 	hermitian := config.Kind == Cholesky
 	flaws := survey(scratch, a.Pattern, hermitian || config.Multicolour)
 
-	switch cycle := cmp.Or(config.Colours, cycleFor(a.Nonzeros())); {
+	switch cycle := cmp.Or(config.Colours, cycleFor(a.Pattern)); {
 	case config.Multicolour && flaws.unsymmetric:
 		F.permutation = multicolour(w, unite(scratch, nil, true, a.Pattern), a, cycle)
 	case config.Multicolour:

@@ -57,10 +57,14 @@ func orderOnHost(w *work.Work, p csr.Pattern, method ordering.Method) permutatio
 	return by
 }
 
-// cycleFor returns as many colours as have work enough to hide the wait between them.
-func cycleFor(entries int) int {
-	const entriesPerColour, least = 400_000, 16
-	return max(least, min(MaxColours, entries/entriesPerColour))
+// cycleFor returns as many colours as have work enough to hide the wait between them. A very large matrix with
+// short rows gains more from a few, each of which fills the GPU and needs no waiting within it.
+func cycleFor(p csr.Pattern) int {
+	const entriesPerColour, least, veryLarge, shortRow, few = 400_000, 16, 24 << 20, 32, 10
+	if entries := p.Nonzeros(); entries >= veryLarge && entries <= shortRow*p.Rows {
+		return few
+	}
+	return max(least, min(MaxColours, p.Nonzeros()/entriesPerColour))
 }
 
 // multicolour orders the rows of a by the colours of its symmetric graph.
