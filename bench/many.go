@@ -55,7 +55,7 @@ func (b *bench) timeMany(s system, config ksp.Config) (inTurn, together float64,
 		xs[k].SetNoise(k)
 		A.Apply(bs[k], xs[k])
 	}
-	inTurn, together, err = math.Inf(1), math.Inf(1), solver.SetUp()
+	inTurn, together, err = math.Inf(1), math.Inf(1), solver.SetUp(context.Background())
 	for run := 0; run < 2 && err == nil; run++ {
 		apart, apartErr := b.timed(func() (err error) {
 			for k := 0; k < len(xs) && err == nil; k++ {

@@ -96,7 +96,7 @@ func stepOnce[T vec.Number](b *bench, s system, db *options.DB) (m measurement, 
 	defer device.Close(x.Array(), rhs.Array())
 	rhs.SetNoise(1)
 	var solveErr error
-	m.Setup, err = b.timed(solver.SetUp)
+	m.Setup, err = b.timeSetUp(solver)
 	m.Solve, solveErr = b.timed(func() error {
 		result, err := solver.Solve(context.Background(), x, rhs)
 		if m.Iterations = result.Iterations; errors.Is(err, ksp.ErrNotConverged) {

@@ -94,7 +94,7 @@ func (b *bench) solveOnce(s system, config ksp.Config) (m measurement, solution 
 	}
 	runtime.GC() // the copies of earlier runs are not this one's cost
 
-	if m.Setup, err = b.timed(solver.SetUp); err != nil {
+	if m.Setup, err = b.timeSetUp(solver); err != nil {
 		return m, nil, err
 	}
 	before := b.copied()
@@ -109,7 +109,7 @@ func (b *bench) solveOnce(s system, config ksp.Config) (m measurement, solution 
 	m.solver = solver.Type() + ", " + solver.PC().Type()
 	if m.levels = solver.PC().Multigrid(); len(m.levels.Levels) > 0 || config.PC.Type == pc.TypeILU || config.PC.Type == pc.TypeICC {
 		if err = A.Scale(1.5); err == nil {
-			m.refresh, err = b.timed(solver.SetUp)
+			m.refresh, err = b.timeSetUp(solver)
 		}
 		if err != nil {
 			return m, nil, err
@@ -165,4 +165,8 @@ func (b *bench) copyBandwidth() (float64, error) {
 	x.Set(vec.Const(1.0))
 	seconds, err := b.timeEach(func() error { y.Copy(x); return nil })
 	return 16 * n / seconds, err
+}
+
+func (b *bench) timeSetUp(solver interface{ SetUp(context.Context) error }) (float64, error) {
+	return b.timed(func() error { return solver.SetUp(context.Background()) })
 }

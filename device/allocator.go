@@ -21,6 +21,7 @@ type allocator struct {
 
 	heldBytes, cachedBytes, peakBytes int
 	recentPeak                        int
+	patience                          int // the bytes held at which the garbage collector is next asked
 }
 
 type block struct {
@@ -29,7 +30,7 @@ type block struct {
 }
 
 func newAllocator(device accel.Device) allocator {
-	return allocator{device: device, held: map[Pointer]block{}, cached: map[int][]Pointer{}}
+	return allocator{device: device, held: map[Pointer]block{}, cached: map[int][]Pointer{}, patience: 1 << 30}
 }
 
 // sizeClass rounds up by at most a sixteenth, so that similar requests share blocks.
@@ -40,7 +41,11 @@ func sizeClass(bytes int) int {
 
 func (a *allocator) alloc(owner *storage) (p Pointer, err error) {
 	size := sizeClass(owner.size)
-	if len(a.cached[size]) == 0 {
+	if len(a.cached[size]) == 0 && a.heldBytes > a.patience {
+		runtime.GC() // which does not feel the weight of device memory
+		a.collect()
+		a.patience = max(a.patience, 2*a.heldBytes)
+	} else if len(a.cached[size]) == 0 {
 		a.collect()
 	}
 	if free := a.cached[size]; len(free) > 0 {
@@ -61,7 +66,6 @@ func (a *allocator) fromDevice(size int) (Pointer, error) {
 	}
 	p, err := a.device.Alloc(size)
 	if errors.Is(err, ErrOutOfMemory) {
-		// The collector does not feel the weight of device memory.
 		runtime.GC()
 		a.collect()
 		if a.cachedBytes > 0 {

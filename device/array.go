@@ -7,6 +7,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/internal/accel"
 	"github.com/tandem-linalg/tandem/internal/fuse"
+	"github.com/tandem-linalg/tandem/internal/machine"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/sparse"
 )
@@ -51,7 +52,7 @@ func Adopt[T Element](q *Queue, values []T, what string) *Array[T] {
 // NewLargeArray is [NewArray] for what a set-up is about to fill on a side. On the host it has huge
 // pages, which Close gives back at once, so that garbage does not add to a large set-up's peak.
 func NewLargeArray[T Element](q *Queue, n int, what string, side Side) *Array[T] {
-	if side != CPU {
+	if side != CPU || !machine.CanHold(n*sizeOf[T]()) {
 		return NewArray[T](q, n, what)
 	}
 	a := Adopt(q, sparse.MakeLarge[T](n), what)

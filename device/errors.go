@@ -10,7 +10,7 @@ import (
 var (
 	// ErrNoGPU means that work needs a GPU, or one of NVIDIA's libraries, and there is none.
 	ErrNoGPU = accel.ErrNoGPU
-	// ErrOutOfMemory means that the GPU's memory is exhausted.
+	// ErrOutOfMemory means that the GPU's memory is exhausted, or that a large array does not fit the host's.
 	ErrOutOfMemory = accel.ErrOutOfMemory
 	// ErrDevice means that the driver, the compiler or a vendor's library reported a failure.
 	ErrDevice = accel.ErrDevice

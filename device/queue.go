@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"os"
 	"reflect"
+	"runtime"
 	"slices"
 
 	"github.com/tandem-linalg/tandem/comm"
 	"github.com/tandem-linalg/tandem/internal/accel"
+	"github.com/tandem-linalg/tandem/internal/cuda"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/fuse"
 	"github.com/tandem-linalg/tandem/internal/par"
@@ -19,18 +21,19 @@ import (
 	"github.com/tandem-linalg/tandem/options"
 )
 
-// A Queue orders work on the host and on one GPU, and owns what that work needs.
+// A Queue orders work on the host and on one GPU, and owns what that work needs. One that is not
+// closed releases that some time after it, and everything made on it, becomes garbage.
 type Queue struct {
-	largeBytes int // in arrays from NewLargeArray
+	largeBytes int // in arrays that are discarded on closing
 
-	config Config
-	db     *options.DB
-	log    *log.Log
-	pool   *par.Pool
-	host   *fuse.Host
-
-	gpu    *gpu
-	gpuErr error
+	config   Config
+	db       *options.DB
+	log      *log.Log
+	host     *fuse.Host
+	profiler *cuda.Profiler
+	*resources
+	cleanup runtime.Cleanup
+	gpuErr  error
 
 	pending     fuse.Pass
 	onlyPending []*fuse.Pass // lists it, without allocating
@@ -49,7 +52,6 @@ type Queue struct {
 	holds, hold int               // depth and serial number of Hold
 	epoch       int               // of the programs; see Outdate
 	locals      map[reflect.Type]any
-	closers     []io.Closer
 
 	recoveries int
 	err        error
@@ -85,9 +87,14 @@ func New(config Config) *Queue {
 	}
 	pool := par.New(config.threads())
 	q := &Queue{
-		config: config, log: log.New(config.Log), pool: pool, host: fuse.NewHost(pool),
+		config: config, log: log.New(config.Log), resources: &resources{pool: pool}, host: fuse.NewHost(pool),
 		wrapped: map[*storage]bool{}, locals: map[reflect.Type]any{},
 	}
+	var err error
+	if q.profiler, err = cuda.AttachedProfiler(); err != nil {
+		slog.Warn("the profiler will show no ranges", "cause", err)
+	}
+	q.cleanup = runtime.AddCleanup(q, func(r *resources) { go r.release() }, q.resources)
 	if q.onlyPending = []*fuse.Pass{&q.pending}; config.Comm.Size() > 1 {
 		q.trafficAtOpen = config.Comm.Group().Traffic
 	}
@@ -107,18 +114,19 @@ func (q *Queue) Log() *log.Log {
 	return q.log
 }
 
-// A Span is an open event of the log.
+// A Span is an open event of the log, and a range in Nsight.
 type Span struct {
 	queue *Queue
 	span  log.Span
+	shown cuda.Range
 }
 
 // Begin opens an event that covers the work given until End, even what is still waiting then.
 func (q *Queue) Begin(event string) Span {
-	if !q.log.Enabled() || q.recording != nil {
+	if !q.log.Enabled() && q.profiler == nil || q.recording != nil {
 		return Span{}
 	}
-	return Span{q, q.Log().Begin(event)}
+	return Span{q, q.Log().Begin(event), q.profiler.Begin(event)}
 }
 
 // End closes the event.
@@ -126,15 +134,17 @@ func (s Span) End() {
 	if s.queue != nil {
 		s.queue.flush()
 		s.span.End()
+		s.shown.End()
 	}
 }
 
 // Stage opens a stage of the log that covers the work given until end is called.
 func (q *Queue) Stage(name string) (end func()) {
-	leave := q.Log().Stage(name)
+	leave, shown := q.Log().Stage(name), q.profiler.Begin(name)
 	return func() {
 		q.flush()
 		leave()
+		shown.End()
 	}
 }
 
@@ -204,26 +214,15 @@ func (q *Queue) Close() error {
 	for s := range q.wrapped {
 		err = cmp.Or(err, s.close())
 	}
-	if q.gpu == nil {
-		err = cmp.Or(err, q.closeLocals())
-	} else {
-		err = cmp.Or(err, q.gpu.Bound(q.closeLocals), q.gpu.close())
-	}
-	q.pool.Close()
-	q.gpu, q.locals, q.closers, q.closed = nil, map[reflect.Type]any{}, nil, true
+	q.cleanup.Stop()
+	err = cmp.Or(err, q.release())
+	q.locals, q.closed = map[reflect.Type]any{}, true
 	q.err = fault.Errorf("%w: the queue is closed", ErrClosed)
 	q.gpuErr = q.err
 	if q.config.Log.Silent {
 		return err
 	}
 	return cmp.Or(err, q.log.Close(), q.db.Report(cmp.Or[io.Writer](q.config.Log.Output, os.Stdout)))
-}
-
-func (q *Queue) closeLocals() (err error) {
-	for _, closer := range slices.Backward(q.closers) {
-		err = cmp.Or(err, closer.Close())
-	}
-	return err
 }
 
 // Hold promises that, until release is called, nothing outside Tandem writes to wrapped arrays.

@@ -83,6 +83,7 @@ func (q *Queue) attempt(s *step) error {
 		defer q.Begin(s.event).End()
 		return q.callOut(s.call)
 	}
+	defer q.profiler.Begin(s.event).End()
 	if err := s.acquire(); err != nil {
 		return err
 	}
@@ -199,10 +200,12 @@ func (q *Queue) performTimed(s *step) (err error) {
 			total += bytes * len(s.passes)
 		}
 	}
+	left := elapsed
 	for k, bytes := range pass.Traffic {
 		for op, system := &pass.Ops[k], 0; op.Event != "" && system < len(s.passes); system++ {
 			share := time.Duration(float64(elapsed) * float64(bytes) / float64(max(1, total)))
-			q.log.Record(op.Event, log.Work{Device: s.side == GPU, Time: share, Flops: int64(op.Flops()), Bytes: int64(bytes)})
+			left -= share
+			q.log.Record(op.Event, log.Work{Device: s.side == GPU, Time: share, Ago: left, Flops: int64(op.Flops()), Bytes: int64(bytes)})
 		}
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/machine"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/sparse"
 )
@@ -48,7 +49,9 @@ func (s *storage) reserve(side Side) error {
 	case s.closed || q.closed:
 		return fault.Errorf("%w: %s", ErrClosed, s.what)
 	case side == CPU:
-		if s.host == nil {
+		if s.host == nil && !machine.CanHold(s.size) {
+			return fault.Errorf("allocating %d bytes for %s on the host: %w", s.size, s.what, ErrOutOfMemory)
+		} else if s.host == nil {
 			s.host = num.Cast[byte](sparse.MakeLarge[float64](ceilDiv(s.size, 8)))[:s.size]
 		}
 	case s.bound && s.callers != GPU:

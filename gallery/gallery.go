@@ -10,6 +10,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/tandem-linalg/tandem/comm"
+	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/machine"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
 	"github.com/tandem-linalg/tandem/mat"
@@ -112,6 +114,9 @@ func parseSpec[T num.Number](spec string, processes int) (k kind[T], n int, err 
 	}
 	if err != nil || entries > math.MaxInt32 {
 		return k, 0, refuse("too large: about %.3g entries, and 32-bit indices reach %d", entries, math.MaxInt32)
+	}
+	if bytes := int(entries) * (4 + num.KindOf[T]().Size()); !machine.CanHold(bytes) {
+		return k, 0, errors.Wrapf(device.ErrOutOfMemory, "problem %q needs %d MB on the host", spec, bytes/1e6)
 	}
 	return k, n, nil
 }

@@ -59,6 +59,9 @@ type Config struct {
 	// MonitorTrueResidual forms x and its residual at each iteration, and prints both norms.
 	MonitorTrueResidual bool
 	Spectrum            SpectrumConfig
+	// Observer, unless nil, gets each norm of [Solver.History] when the host learns it. Unlike a monitor it costs
+	// no waiting, and must not use the queue.
+	Observer func(iteration int, norm float64)
 	// Output is where they print; nil is standard output.
 	Output io.Writer
 	// Prefix is that of the solver's options, which what it prints repeats.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"testing"
 
@@ -82,6 +83,7 @@ func newSystem[T vec.Number](t testing.TB, q *device.Queue, target conform.Targe
 func newAutoSystem[T vec.Number](t testing.TB, q *device.Queue, target conform.Target, a sparse.CSR[T], rhs []T, flags string) *system[T] {
 	t.Helper()
 	db := conform.Get(options.ParseString(flags))(t)
+	db.SetLogger(slog.New(slog.DiscardHandler))
 	db.SetDefault("mat_type", target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE))
 	s := &system[T]{t: t, a: a, rhs: rhs, db: db, A: conform.Get(mat.FromCSR(q, mat.CSR[T](a.Clone()), db))(t)}
 	s.x, s.b = s.A.NewVecs()

@@ -121,7 +121,7 @@ func (n *inner[T]) SetUpAdjoint() error {
 
 func (n *inner[T]) setUp(s *Solver[T]) error {
 	if !s.config.stationary() {
-		return s.SetUp()
+		return s.prepare()
 	}
 	if steps, _ := s.config.relaxation(); n.corrects || steps > 1 {
 		if rows, cols := s.matrix.Layouts(); n.r == nil {

@@ -12,7 +12,7 @@ import (
 func (s *Solver[T]) iterate(x, b *vec.Vec[T], fromZero bool) error {
 	defer s.queue.Hold()()
 	if s.runner == nil {
-		if err := s.SetUp(); err != nil {
+		if err := s.prepare(); err != nil {
 			return err
 		}
 	}

@@ -105,11 +105,11 @@ func (s *Solver[T]) solveTogether(ctx context.Context, xs, bs []*vec.Vec[T], res
 	}
 	defer func() { s.ctx = nil }()
 	s.ctx = ctx
-	err := s.SetUp()
+	err := s.prepare()
 	if err == nil {
 		err = s.hire(len(open) - 1)
 	}
-	if isZeroPivot(err) || errors.Is(err, device.ErrOutOfMemory) && s.queue.Err() == nil {
+	if isZeroPivot(err) || isCancellation(err) || errors.Is(err, device.ErrOutOfMemory) && s.queue.Err() == nil {
 		s.helpers.close()
 		return nil
 	} else if err != nil {

@@ -54,6 +54,11 @@ func (d *driver[T]) norms() (m measures, err error) {
 	err = r.state.Read(func(state []complex128) {
 		m = measures{real(state[slotWhole]), real(state[slotNorm]), real(state[slotLargest])}
 	})
+	// Below this, underflow may have hidden a residual. That matters only beside a b that is nearly as small.
+	kind := num.KindOf[T]()
+	if floor := kind.Least() * float64(r.R.Layout().Global()); floor > d.rhs*kind.Epsilon()/16 {
+		m.whole = max(m.whole, floor)
+	}
 	return m, err
 }
 

@@ -127,6 +127,17 @@ func (s *Solver[T]) adopt(config Config) error {
 // Type returns the method that runs. Under [TypeAuto] that is known after the set-up, and may change in a solve.
 func (s *Solver[T]) Type() string { return s.config.Type }
 
+// Choice returns the options that select what [TypeAuto] would try next, or "" if nothing is left to it.
+// It looks at the matrix, but sets nothing up.
+func (s *Solver[T]) Choice() (string, error) {
+	if s.auto == nil {
+		return "", nil
+	}
+	defer s.queue.Hold()()
+	err := s.auto.ready()
+	return s.auto.choice(), err
+}
+
 // PC returns the preconditioner. Its [pc.PC.SetMatrix] has it built from another matrix than the
 // operator. That of lsqr and lsmr is for AᴴA.
 func (s *Solver[T]) PC() *pc.PC[T] { return s.pc }
@@ -136,8 +147,14 @@ func (s *Solver[T]) PC() *pc.PC[T] { return s.pc }
 func (s *Solver[T]) History() []float64 { return s.history }
 
 // SetUp does the work that comes before the first iteration, which Solve otherwise does when it is
-// due. Running out of device memory here does not stick to the queue.
-func (s *Solver[T]) SetUp() error {
+// due. Neither a cancellation nor running out of memory here sticks to the queue.
+func (s *Solver[T]) SetUp(ctx context.Context) error {
+	defer func() { s.ctx = nil }()
+	s.ctx = ctx
+	return s.prepare()
+}
+
+func (s *Solver[T]) prepare() error {
 	if s.auto != nil {
 		return s.auto.SetUp()
 	}
@@ -150,6 +167,9 @@ func (s *Solver[T]) setUp() error {
 	}
 	defer s.queue.Hold()()
 	defer s.queue.Begin("KSPSetUp").End()
+	if s.ctx != nil {
+		defer s.queue.Pool().Watch(s.ctx)()
+	}
 	err := s.together(s.setUpParts)
 	if err != nil && s.matrix.IsSpread() {
 		s.dropRunner() // on every process, so that all start again from the same point
@@ -257,7 +277,7 @@ func (s *Solver[T]) attempt(ctx context.Context, x, b *vec.Vec[T]) (Result, erro
 	defer s.queue.Hold()()
 	defer func() { s.ctx = nil }()
 	s.ctx, s.history, s.spectrum = ctx, s.history[:min(len(s.history), s.resumed.iterations)], Spectrum{}
-	if err := s.setUp(); isZeroPivot(err) || errors.Is(err, ErrNotFinite) {
+	if err := s.setUp(); isZeroPivot(err) || errors.Is(err, ErrNotFinite) || isCancellation(err) {
 		return s.withoutPreconditioner(x, b, err)
 	} else if err != nil {
 		return Result{}, err
@@ -287,7 +307,11 @@ func isZeroPivot(err error) bool {
 	return errors.Is(err, mat.ErrSingular) || errors.Is(err, mat.ErrNotPositiveDefinite) || errors.Is(err, pc.ErrZeroDiagonal)
 }
 
-// withoutPreconditioner ends a solve that cannot start, for a cause that lies in the matrix.
+func isCancellation(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// withoutPreconditioner ends a solve whose set-up has been cancelled, or has failed for a cause that lies in the matrix.
 func (s *Solver[T]) withoutPreconditioner(x, b *vec.Vec[T], cause error) (Result, error) {
 	if err := s.matrix.CheckFinite(); err != nil {
 		return Result{}, err
@@ -305,6 +329,9 @@ func (s *Solver[T]) withoutPreconditioner(x, b *vec.Vec[T], cause error) (Result
 		return Result{}, err
 	}
 	result := Result{Reason: PreconditionerFailed, Iterations: s.resumed.iterations, Residual: residual, RelativeResidual: residual / cmp.Or(rhs, math.Inf(1))}
+	if isCancellation(cause) {
+		result.Reason = Cancelled
+	}
 	return result, fault.Trace(&Error{result, cause})
 }
 

@@ -60,7 +60,7 @@ func (s *Solver[T]) Spectrum() (Spectrum, error) {
 	if len(s.spectrum.Eigenvalues) > 0 {
 		return s.spectrum, nil
 	}
-	if err := s.SetUp(); err != nil {
+	if err := s.prepare(); err != nil {
 		return Spectrum{}, err
 	}
 	h, err := arnoldi(s.pc.Operator(), s.pc, spectrumSteps)

@@ -143,3 +143,13 @@ func TestInnerSolveSharesContextAndOutput(t *testing.T) {
 		t.Errorf("%d lines after a cancellation at the fifth", output.lines)
 	}
 }
+
+// The guess lies in the null space, and is so large that b is lost even in twice double precision.
+func TestExtendedPrecisionHidesNoResidual(t *testing.T) {
+	forEachMethod(t, func(t bench, method string) {
+		a := conform.FromDense(row{0.1, 0.1}, row{0.1, 0.1})
+		if result, err := t.make(a, row{1e-40, 1e-40}, row{0.7, -0.7}, method).solve(); err == nil {
+			t.Errorf("%v", result)
+		}
+	})
+}

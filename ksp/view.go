@@ -29,6 +29,9 @@ func (s *Solver[T]) observe(norm float64) Reason {
 	if s.config.Monitor {
 		fmt.Fprintf(s.output(), "%3d %sKSP Residual norm %.12e\n", len(s.history), s.label(), norm)
 	}
+	if s.config.Observer != nil {
+		s.config.Observer(len(s.history), norm)
+	}
 	s.history = append(s.history, norm)
 	return 0
 }
@@ -45,7 +48,7 @@ func (s *Solver[T]) report(result Result) error {
 	if s.config.View {
 		fmt.Fprint(s.output(), s)
 	}
-	if result.Reason == PreconditionerFailed {
+	if result.Reason == PreconditionerFailed || result.Reason == Cancelled {
 		return nil
 	}
 	return s.showSpectrum()

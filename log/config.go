@@ -12,13 +12,13 @@ import (
 
 // Config says what a [Log] measures and prints. The zero value is a log that only counts copies and fallbacks.
 type Config struct {
-	// View turns timing on and says what Close writes, as [format][:file]. The format is ascii, for a table, or json;
-	// without one, a file ending in .json gets JSON. Empty means off.
+	// View turns timing on and says what Close writes, as [format][:file]. The format is ascii, for a table, json,
+	// or trace, for a timeline that Perfetto opens; without one, a file ending in .json gets JSON. Empty means off.
 	View string
 	// Info traces every copy and fallback as it happens.
 	Info bool
-	// Output takes the trace, and a view that names no file. If it is nil, the view goes to standard output and the
-	// trace to standard error.
+	// Output takes the lines of Info, and a view that names no file. If it is nil, the view goes to standard output and
+	// those to standard error.
 	Output io.Writer
 	// Silent writes neither, as on all processes but the first.
 	Silent bool
@@ -28,7 +28,7 @@ type Config struct {
 // A bad value leaves its field alone and is reported by db.Err.
 func (c *Config) FromOptions(db *options.DB) {
 	spec, on := db.Optional("log_view",
-		"time every operation and report at the end: bare for a table, or json, :FILE, :FILE.json, json:FILE")
+		"time every operation and report at the end: bare for a table, or json, :FILE, :FILE.json, json:FILE, or trace:FILE for Perfetto")
 	if on && spec == "" {
 		spec = "ascii"
 	}
@@ -47,8 +47,8 @@ func (c *Config) FromOptions(db *options.DB) {
 
 // view is a parsed Config.View.
 type view struct {
-	json bool
-	file string // a path, "stdout", "stderr", or empty for Config.Output
+	json, trace bool
+	file        string // a path, "stdout", "stderr", or empty for Config.Output
 }
 
 // parseView reads PETSc's form of a viewer, type:file:format.
@@ -62,9 +62,11 @@ func parseView(spec string) (view, error) {
 		v.json = strings.EqualFold(filepath.Ext(file), ".json")
 	case "json":
 		v.json = true
+	case "trace":
+		v.trace = true
 	case "ascii":
 	default:
-		return v, fmt.Errorf("the format %q is neither ascii nor json; a file's name follows a colon, as in :log.txt", kind)
+		return v, fmt.Errorf("the format %q is none of ascii, json and trace; a file's name follows a colon, as in :log.txt", kind)
 	}
 	if format != "" && format != "default" && format != "ascii_info" {
 		return v, fmt.Errorf("PETSc's format %q is not available; use ascii:FILE or json:FILE", format)

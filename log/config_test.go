@@ -52,7 +52,7 @@ func TestViews(t *testing.T) {
 func TestBadViewIsAnOptionError(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for spec, says := range map[string]string{
-		"log.txt": "follows a colon", "binary:f": "neither", ":f.xml:ascii_xml": "ascii_xml", ":absent/f": "no folder absent", ":.": "is a folder",
+		"log.txt": "follows a colon", "binary:f": "none of", ":f.xml:ascii_xml": "ascii_xml", ":absent/f": "no folder absent", ":.": "is a folder",
 	} {
 		config, err := configure(t, Config{}, "-log_view "+spec)
 		if !errors.Is(err, options.ErrValue) || !strings.Contains(err.Error(), says) || config.View != "" {

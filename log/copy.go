@@ -67,6 +67,7 @@ func (l *Log) Copy(c Copy) {
 	kind := l.kind(c.What)
 	kind.addTimes(1, count)
 	kind.Time += c.Time
+	l.mark(copyTrack, c.What, c.Time, 0)
 	l.count(c.Event, Cost{Totals: count, CopyTime: c.Time})
 	if l.Tracing() {
 		l.trace(c.Event, "copied "+formatBytes(c.Bytes)+" of "+c.What+" to the "+side, c.Why)

@@ -9,6 +9,7 @@ import (
 type Work struct {
 	Device bool          // it ran on the device
 	Time   time.Duration // how long it took there
+	Ago    time.Duration // how long before it is recorded it ended, for a trace
 	Flops  int64         // floating-point operations
 	Bytes  int64         // memory read and written
 }
@@ -21,12 +22,14 @@ func (l *Log) Record(event string, w Work) {
 }
 
 func (l *Log) record(event string, w Work) {
-	cost := Cost{Bytes: w.Bytes}
+	cost, track := Cost{Bytes: w.Bytes}, hostTrack
 	if w.Device {
+		track = deviceTrack
 		cost.DeviceTime, cost.DeviceFlops = w.Time, w.Flops
 	} else {
 		cost.HostTime, cost.HostFlops = w.Time, w.Flops
 	}
+	l.mark(track, event, w.Time, w.Ago)
 	row := l.stage.row(event)
 	row.Calls++
 	if !l.inSpan(event) {
@@ -58,7 +61,8 @@ type Span struct {
 type frame struct {
 	id    uint64
 	name  string
-	row   *Event        // nil inside a span of the same name, which already takes the time and the costs
+	row   *Event // nil inside a span of the same name, which already takes the time and the costs
+	began time.Duration
 	since time.Duration // when the row's time was last brought up to date
 }
 
@@ -79,7 +83,8 @@ func (l *Log) begin(event string) Span {
 		row = nil
 	}
 	l.spans++
-	l.open = append(l.open, frame{id: l.spans, name: event, row: row, since: l.now()})
+	now := l.now()
+	l.open = append(l.open, frame{id: l.spans, name: event, row: row, began: now, since: now})
 	return Span{l, l.spans}
 }
 
@@ -92,7 +97,11 @@ func (s Span) End() {
 
 func (l *Log) end(id uint64) {
 	if i := slices.IndexFunc(l.open, func(f frame) bool { return f.id == id }); i >= 0 {
-		settle(l.open[i:], l.now())
+		now := l.now()
+		settle(l.open[i:], now)
+		for _, f := range l.open[i:] {
+			l.timeline.add(spanTrack, f.name, f.began, now)
+		}
 		l.open = l.open[:i]
 	}
 }

@@ -22,6 +22,8 @@ type Log struct {
 	kinds  []Traffic // the copies of each kind of data
 	shares []Share
 
+	timeline *timeline // nil unless the view is a trace
+
 	stages []*stage      // in the order of first entry
 	stage  *stage        // the current one
 	since  time.Duration // when its time was last brought up to date
@@ -39,6 +41,9 @@ func New(config Config) *Log {
 	}
 	if config.View != "" {
 		l.Enable()
+	}
+	if v, _ := parseView(config.View); v.trace { // Close reports a bad view
+		l.timeline = new(timeline)
 	}
 	return l
 }
@@ -82,6 +87,8 @@ func (l *Log) writeView() error {
 	write := l.Report().WriteTable
 	if v.json {
 		write = l.Report().WriteJSON
+	} else if v.trace {
+		write = l.timeline.write
 	}
 	switch v.file {
 	case "", "stdout":

@@ -50,6 +50,7 @@ func (l *Log) newStage(name string, parent *stage) *stage {
 func (l *Log) enter(s *stage) {
 	now := l.now()
 	l.stage.time += now - l.since
+	l.timeline.add(stageTrack, l.stage.name, l.since, now)
 	l.stage, l.since = s, now
 }
 

@@ -231,7 +231,7 @@ func TestPartsInheritWhatMultigridNeeds(t *testing.T) {
 			"-pc_type asm -pc_asm_blocks 2 -sub_pc_type probe":                          {{3, 6}, {3, 6}},
 		} {
 			seen = nil
-			conform.Must(t, s.solver(t, flags).SetUp())
+			conform.Must(t, s.solver(t, flags).SetUp(t.Context()))
 			var got [][2]int
 			for _, B := range seen {
 				if got = append(got, [2]int{B.BlockSize(), len(B.NearNullSpace().Vectors())}); B.Marks() != s.Marks() || B.Side() != s.Side() {
@@ -278,9 +278,9 @@ func TestNestingInGo(t *testing.T) {
 		t.Errorf("in Go:\n%v\nfrom options:\n%v", typed, parsed)
 	}
 	config.PC.FieldSplit.Schur.Factors = "half"
-	conform.Fails(t, conform.Get(ksp.NewWith(s.Mat, config))(t).SetUp(), pc.ErrConfig, "half")
+	conform.Fails(t, conform.Get(ksp.NewWith(s.Mat, config))(t).SetUp(t.Context()), pc.ErrConfig, "half")
 	config.PC = pc.Config{Type: pc.TypeASM, Blocks: pc.BlocksConfig{Subdomains: [][]int{upTo(1, s.a.Rows, 1)}}}
-	conform.Fails(t, conform.Get(ksp.NewWith(s.Mat, config))(t).SetUp(), pc.ErrConfig, "row 0")
+	conform.Fails(t, conform.Get(ksp.NewWith(s.Mat, config))(t).SetUp(t.Context()), pc.ErrConfig, "row 0")
 }
 
 func TestBadCompositions(t *testing.T) {
@@ -311,7 +311,7 @@ func TestBadCompositions(t *testing.T) {
 	} {
 		solver, err := ksp.New(newSample[float64](t, q, conform.Host, c.spec).Mat, conform.Get(options.ParseString("-ksp_type gmres "+c.flags))(t))
 		if err == nil {
-			err = solver.SetUp()
+			err = solver.SetUp(t.Context())
 		}
 		t.Log(c.flags)
 		conform.Fails(t, err, c.kind, c.phrase)

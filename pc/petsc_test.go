@@ -144,7 +144,7 @@ func (c carriedSolver) check(t *testing.T, db *options.DB) {
 	}
 	config.Output = new(strings.Builder)
 	solver := conform.Get(ksp.NewWith(s.Mat, config))(t)
-	conform.Must(t, solver.SetUp())
+	conform.Must(t, solver.SetUp(t.Context()))
 	mustShow(t, solver, c.view...)
 	if config.MaxIterations <= 1 {
 		// This is a single step inside some other iteration, so let it go on.

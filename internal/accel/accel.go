@@ -11,7 +11,7 @@ import (
 // The ways in which a device fails.
 var (
 	ErrNoGPU       = errors.New("no usable GPU")
-	ErrOutOfMemory = errors.New("out of device memory")
+	ErrOutOfMemory = errors.New("out of memory")
 	ErrDevice      = errors.New("device failure")
 )
 

@@ -98,15 +98,12 @@ func (target Target) Open(t testing.TB) *device.Queue { return target.OpenWith(t
 // OpenWith is Open with other settings.
 func (target Target) OpenWith(t testing.TB, config device.Config) *device.Queue {
 	t.Helper()
-	switch target {
-	case Shadow:
-		return OpenOn(t, config, shadow.New())
-	case Emulated:
+	if target == Emulated {
 		d := shadow.New()
 		d.Emulator = newEmulator(t, config.KernelCache)
 		return OpenOn(t, config, d)
 	}
-	q := closeAfter(t, device.New(config))
+	q := closeAfter(t, target.New(config))
 	if target == GPU {
 		if err := q.OpenGPU(); err != nil && os.Getenv("TANDEM_REQUIRE_GPU") == "" {
 			t.Skip("no GPU")
@@ -115,6 +112,14 @@ func (target Target) OpenWith(t testing.TB, config device.Config) *device.Queue 
 		}
 	}
 	return q
+}
+
+// New returns a queue that no test keeps hold of, on any target but the emulator.
+func (target Target) New(config device.Config) *device.Queue {
+	if target == Shadow {
+		return device.NewOn(config, shadow.New())
+	}
+	return device.New(config)
 }
 
 // OpenOn is Open on a shadow device that the test keeps hold of.

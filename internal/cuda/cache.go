@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"io"
 	"os"
 	"path/filepath"
 )
 
 // A diskCache is a folder of compiled kernels, each preceded by a checksum of its key and content.
-// It only saves time, so every failure counts as a miss.
+// It only saves time, so every failure counts as a miss. So does an entry that another user could have written.
 type diskCache string
 
 func (c diskCache) path(key string) string {
@@ -25,7 +26,15 @@ func (c diskCache) get(key string) (image []byte, ok bool) {
 	if c == "" {
 		return nil, false
 	}
-	entry, err := os.ReadFile(c.path(key))
+	file, err := os.Open(c.path(key))
+	if err != nil {
+		return nil, false
+	}
+	defer file.Close()
+	if status, err := file.Stat(); err != nil || !isPrivate(status) {
+		return nil, false
+	}
+	entry, err := io.ReadAll(file)
 	if err != nil || len(entry) <= sha256.Size {
 		return nil, false
 	}

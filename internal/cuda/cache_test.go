@@ -1,8 +1,11 @@
 package cuda
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -25,6 +28,70 @@ func TestDiskCache(t *testing.T) {
 		}
 		if _, ok := cache.get("key"); ok {
 			t.Errorf("a hit for the damaged entry %q", damaged)
+		}
+	}
+}
+
+func TestCacheIsPrivate(t *testing.T) {
+	cache := diskCache(filepath.Join(t.TempDir(), "kernels"))
+	cache.put("key", []byte("image"))
+	for _, path := range []string{string(cache), cache.path("key")} {
+		if status, err := os.Stat(path); err != nil || status.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s: %v, %v", path, status.Mode(), err)
+		}
+	}
+	if err := os.Chmod(cache.path("key"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, ok := cache.get("key"); ok {
+		t.Error("a hit for an entry that anyone can write")
+	}
+}
+
+// Nothing in memory orders the writers, so they race as processes do.
+func TestCacheUnderConcurrentWriters(t *testing.T) {
+	cache := diskCache(t.TempDir())
+	cache.put("key", bytes.Repeat([]byte{0}, 1<<16))
+	var group sync.WaitGroup
+	for writer := range byte(8) {
+		group.Go(func() {
+			for range 20 {
+				cache.put("key", bytes.Repeat([]byte{writer}, 1<<16))
+				if image, ok := cache.get("key"); !ok || bytes.Count(image, image[:1]) != 1<<16 {
+					t.Error("an entry was seen in part")
+				}
+			}
+		})
+	}
+	group.Wait()
+	if files, err := os.ReadDir(string(cache)); err != nil || len(files) != 1 {
+		t.Errorf("the folder holds %v, %v", files, err)
+	}
+}
+
+func TestCacheOnlySavesTime(t *testing.T) {
+	folder := t.TempDir()
+	compile := func(capability int, cache, source string) []byte {
+		c, err := NewCompiler(13, capability, cache)
+		if err != nil && os.Getenv("TANDEM_REQUIRE_NVRTC") == "" {
+			t.Skip("no NVRTC")
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		image, err := c.Compile(source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return image
+	}
+	const source = "__global__ void one(int* x) { *x = 1; }"
+	first := compile(90, folder, source)
+	if bytes.Equal(first, compile(80, folder, source)) || bytes.Equal(first, compile(90, folder, strings.Replace(source, "1", "2", 1))) {
+		t.Error("another architecture or source got the same image")
+	}
+	for _, cache := range []string{folder, "", filepath.Join(os.DevNull, "cannot be made")} {
+		if !bytes.Equal(first, compile(90, cache, source)) {
+			t.Errorf("the cache %q changes the image", cache)
 		}
 	}
 }

@@ -17,8 +17,10 @@ const (
 	sparseRepeatable = 3
 )
 
+const real32, real64, pair32, pair64 = 0, 1, 4, 5
+
 // DataType returns the cudaDataType of a scalar type.
-func DataType(kind num.Kind) uintptr { return [...]uintptr{0, 1, 4, 5}[kind] }
+func DataType(kind num.Kind) uintptr { return [...]uintptr{real32, real64, pair32, pair64}[kind] }
 
 // Sparse is a cuSPARSE handle. Its methods need the context current.
 type Sparse struct {

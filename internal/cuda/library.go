@@ -28,9 +28,11 @@ type Component struct {
 
 const fromToolkit = "it is part of the CUDA toolkit, 12 or 13; set CUDA_HOME or LD_LIBRARY_PATH if that is installed elsewhere"
 
+const driverOutOfMemory, sparseOutOfMemory, blasOutOfMemory, solverOutOfMemory = 2, 2, 3, 2
+
 // DriverLibrary is the CUDA driver.
 func DriverLibrary() Component {
-	return Component{"CUDA driver", [2]string{"libcuda.so.1", "libcuda.so.1"}, "it comes with NVIDIA's display driver", "", 2}
+	return Component{"CUDA driver", [2]string{"libcuda.so.1", "libcuda.so.1"}, "it comes with NVIDIA's display driver", "", driverOutOfMemory}
 }
 
 // NVRTC is the run-time compiler.
@@ -40,21 +42,21 @@ func NVRTC() Component {
 
 // CuSPARSE is the sparse matrix library.
 func CuSPARSE() Component {
-	return Component{"cuSPARSE", [2]string{"libcusparse.so.12", "libcusparse.so.12"}, fromToolkit, "cusparseGetErrorString", 2}
+	return Component{"cuSPARSE", [2]string{"libcusparse.so.12", "libcusparse.so.12"}, fromToolkit, "cusparseGetErrorString", sparseOutOfMemory}
 }
 
 // CuBLAS is the library of dense products.
 func CuBLAS() Component {
-	return Component{"cuBLAS", [2]string{"libcublas.so.13", "libcublas.so.12"}, fromToolkit, "cublasGetStatusString", 3}
+	return Component{"cuBLAS", [2]string{"libcublas.so.13", "libcublas.so.12"}, fromToolkit, "cublasGetStatusString", blasOutOfMemory}
 }
 
 // CuSOLVER is the library of factorizations.
 func CuSOLVER() Component {
-	return Component{"cuSOLVER", [2]string{"libcusolver.so.12", "libcusolver.so.11"}, fromToolkit, "", 2}
+	return Component{"cuSOLVER", [2]string{"libcusolver.so.12", "libcusolver.so.11"}, fromToolkit, "", solverOutOfMemory}
 }
 
 // Toolkit lists the components that come with the CUDA toolkit.
-func Toolkit() []Component { return []Component{NVRTC(), CuSPARSE(), CuBLAS(), CuSOLVER()} }
+func Toolkit() []Component { return []Component{NVRTC(), CuSPARSE(), CuBLAS(), CuSOLVER(), NVTX()} }
 
 // A Library is a loaded Component. It serves one goroutine at a time.
 type Library struct {

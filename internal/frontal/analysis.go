@@ -34,7 +34,8 @@ func analyse[T num.Number](pool *par.Pool, a *sparse.CSR[T], method Method, orde
 		}
 		return s, err
 	case QR:
-		return analyseQR(pool, a.Cols, a.RowStart, a.ColIndex, order), nil
+		s := analyseQR(pool, a.Cols, a.RowStart, a.ColIndex, order)
+		return s, pool.Cancelled()
 	}
 	s, g := new(analysis), ordering.SymmetricGraph(pool, a.Rows, a.RowStart, a.ColIndex)
 	var perm []int32
@@ -48,6 +49,9 @@ func analyse[T num.Number](pool *par.Pool, a *sparse.CSR[T], method Method, orde
 			return nil, err
 		}
 		perm, tied, s.ordering = orderPairs(pool, g, m.pairs(), order)
+	}
+	if err := pool.Cancelled(); err != nil {
+		return nil, err
 	}
 	s.tree = newTree(pool, g, perm, tied)
 	s.tree.Row, s.position = s.tree.Col, inverse(s.tree.Col)
@@ -105,6 +109,9 @@ func analyseLU[T num.Number](pool *par.Pool, a *sparse.CSR[T], order ordering.Me
 		perm, s.ordering = ordering.OrderColumns(pool, n, n, start, index, order)
 	} else {
 		perm, s.ordering = ordering.Order(pool, g, order)
+	}
+	if err := pool.Cancelled(); err != nil {
+		return nil, err
 	}
 	s.tree = newTree(pool, g, perm, nil)
 	s.tree.Row = make([]int32, n)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/machine"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/par"
 	"github.com/tandem-linalg/tandem/internal/sparse"
@@ -73,7 +74,7 @@ func newFactors[T num.Number](pool *par.Pool, s *analysis, config Config) (*Fact
 	f.allot(config.Method) // CholeskyOrLDL is given what LDL would need
 	limit := config.MaxBytes
 	if limit == 0 {
-		limit = machineMemory()
+		limit = machine.Memory()
 	}
 	if needed := f.storageStart[t.Fronts()] * kind.Size(); needed > limit {
 		return nil, fault.Trace(&SizeError{needed, limit})
@@ -165,7 +166,11 @@ func (f *Factors[T]) run(pool *par.Pool, a *sparse.CSR[T]) error {
 		f.storage = sparse.MakeLarge[T](size)
 	}
 	defer clear(f.spaces) // solves need far less
+	cancelled := pool.Cancelled
 	return f.schedule.climb(pool, func(pool *par.Pool, worker, index int) error {
+		if err := cancelled(); err != nil {
+			return err
+		}
 		if f.method == QR {
 			return f.reflect(pool, &f.spaces[worker], index, a.Values)
 		}

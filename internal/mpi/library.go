@@ -107,11 +107,15 @@ type library struct {
 	sourceField  int // the place of MPI_SOURCE among the integers of a status; MPI_TAG follows it
 }
 
-const mpichWorld = 0x44000000
+const (
+	mpichWorld, mpichByte            = 0x44000000, 0x4c00010d
+	mpichAnySource, mpichSourceField = -2, 2
+	openAnySource, openSourceField   = -1, 0
+)
 
 func newLibrary(file *dylib.Library) *library {
 	if world := file.Symbol("ompi_mpi_comm_world"); world != 0 {
-		return &library{file, world, file.Symbol("ompi_mpi_byte"), -1, 0}
+		return &library{file, world, file.Symbol("ompi_mpi_byte"), openAnySource, openSourceField}
 	}
-	return &library{file, mpichWorld, 0x4c00010d, -2, 2}
+	return &library{file, mpichWorld, mpichByte, mpichAnySource, mpichSourceField}
 }

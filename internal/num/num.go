@@ -64,6 +64,14 @@ func (k Kind) Epsilon() float64 {
 	return 0x1p-52
 }
 
+// Least returns the smallest positive value.
+func (k Kind) Least() float64 {
+	if k.IsSingle() {
+		return math.SmallestNonzeroFloat32
+	}
+	return math.SmallestNonzeroFloat64
+}
+
 // FlopScale returns the real operations that stand behind one operation on this type, on average.
 func (k Kind) FlopScale() int {
 	if k.IsComplex() {

@@ -166,6 +166,9 @@ func (d *dissection) descend(t team, p piece, post func([]piece)) {
 
 // split takes a separator out of p and returns the parts that need splitting in turn.
 func (d *dissection) split(t team, p piece) []piece {
+	if d.pool.Cancelled() != nil {
+		return nil // p keeps the order that it has
+	}
 	seed := scramble(uint64(p.names[0])<<32 | uint64(p.size()))
 	if p.isCheap() && p.style == bothWays && p.isStaggered() {
 		if t.levelCut(&p.weighted, 1, seed).cost() < t.multilevel(&p.weighted, 0, 0, seed).cost() {

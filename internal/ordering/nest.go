@@ -37,7 +37,11 @@ func (d *dissection) nest(t team, p piece, seed uint64) {
 	for k, v := range n.members {
 		n.members[k] = p.names[v]
 	}
-	t.pool.For(len(leaves), func(worker, i int) { t.members[worker].leaf.arrange(&d.whole, leaves[i].members) })
+	t.pool.For(len(leaves), func(worker, i int) {
+		if d.pool.Cancelled() == nil {
+			t.members[worker].leaf.arrange(&d.whole, leaves[i].members)
+		}
+	})
 	copy(p.names, n.members)
 }
 

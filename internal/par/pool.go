@@ -2,10 +2,13 @@
 package par
 
 import (
+	"context"
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tandem-linalg/tandem/internal/fault"
 )
 
 // patience is how long an idle worker polls before it sleeps. Waking a thread takes longer than a
@@ -19,6 +22,7 @@ type Pool struct {
 	body    func(worker, i int)
 	started bool
 	exited  sync.WaitGroup
+	watched context.Context
 	failure atomic.Pointer[func()] // repeats the first panic of the loop
 
 	_       [64]byte
@@ -52,6 +56,21 @@ func (p *Pool) Workers() int {
 		return 1
 	}
 	return len(p.shares)
+}
+
+// Watch has [Pool.Cancelled] follow ctx, until stop is called.
+func (p *Pool) Watch(ctx context.Context) (stop func()) {
+	outer := p.watched
+	p.watched = ctx
+	return func() { p.watched = outer }
+}
+
+// Cancelled returns the error of the context that is watched. Long work asks, on any worker, where it can give up.
+func (p *Pool) Cancelled() error {
+	if p == nil || p.watched == nil {
+		return nil
+	}
+	return fault.Trace(p.watched.Err())
 }
 
 // For calls body for each i in [0, n) and waits. Calls with the same worker never overlap. A panic

@@ -99,7 +99,7 @@ func OnBlocks(n int) Launch {
 
 // Run runs a step on n items, which the host's workers take grain at a time.
 func (w *Work) Run(n, grain int, s Loop, start Launch, params []Param) {
-	if w.err != nil {
+	if w.Fail(w.queue.Pool().Cancelled()); w.err != nil {
 		return
 	}
 	args, operands := make([]device.Arg, len(params)), make([]device.Operand, 0, len(params))

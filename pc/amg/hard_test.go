@@ -110,7 +110,7 @@ func TestZeroDiagonal(t *testing.T) {
 	quick(t, func(t *testing.T, target conform.Target) {
 		q := target.Open(t)
 		s := newSystem(t, q, target, changed(arrays[float64](t, "poisson7:8"), func(i, j int, v float64) float64 { return pick(i == j && i >= 77, 0, v) }), 1)
-		err := s.solver(t, "").SetUp()
+		err := s.solver(t, "").SetUp(t.Context())
 		conform.Fails(t, err, pc.ErrZeroDiagonal, "gamg")
 		if at := new(mat.EntryError); !errors.As(err, &at) || at.Row != 77 {
 			t.Errorf("the error is %v", err)

@@ -49,7 +49,7 @@ func TestRefresh(t *testing.T) {
 			q.Log().Enable()
 			conform.Must(t, s.Scale(-1))
 			s.host = scaled(s.host, -1)
-			conform.Must(t, solver.SetUp())
+			conform.Must(t, solver.SetUp(t.Context()))
 			if calls(q, "AMGSurvey") == 0 || calls(q, "AMGRoots")+calls(q, "MatMatMultPattern") > 0 {
 				t.Errorf("%v: the refresh did not keep the structure", c)
 			}

@@ -1,4 +1,4 @@
-package frontal
+package machine
 
 import (
 	"bytes"
@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// machineMemory returns the bytes that the machine has, or that its container allows.
-func machineMemory() int {
+// Memory returns the bytes that the machine has, or that its container allows.
+func Memory() int {
 	limit := math.MaxInt
 	if info := new(unix.Sysinfo_t); unix.Sysinfo(info) == nil {
 		limit = int(info.Totalram+info.Totalswap) * int(info.Unit)

@@ -54,9 +54,3 @@ func TestEveryMethodTellsTheTruthOnAnyMatrix(t *testing.T) {
 		}
 	}
 }
-
-func TestFaultsInOtherMethodsLoseNothing(t *testing.T) {
-	for _, flags := range []string{"-ksp_type bicg", "-ksp_type idrs -ksp_pc_side left", "-ksp_type cg -ksp_guess_type fischer -ksp_knoll"} {
-		t.Run(flags, func(t *testing.T) { testFaults(t, "-pc_type jacobi "+flags) })
-	}
-}

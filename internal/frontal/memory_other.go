@@ -1,8 +1,0 @@
-//go:build !linux
-
-package frontal
-
-import "math"
-
-// machineMemory is unknown here, so only Config.MaxBytes limits a factorization.
-func machineMemory() int { return math.MaxInt }
