@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tandem-linalg/tandem/device"
@@ -26,27 +27,40 @@ func (w *stopwatch) lap() float64 {
 	return seconds[0]
 }
 
-// attempt sets up and solves once, from nothing but the arrays a, and returns the last iterate.
-func (j *job[T]) attempt(ctx context.Context, a mat.CSR[T]) (r report, iterate []T, err error) {
-	watch := &stopwatch{j.queue, time.Now()}
+// withMatrix lends f the matrix that takes over the arrays a, with all that the system knows of it.
+func (j *job[T]) withMatrix(a mat.CSR[T], f func(A *mat.Mat[T]) error) error {
 	A, err := mat.FromRows(j.queue, j.Rows, j.Cols, a, j.first, j.storage)
 	if err != nil {
-		return r, nil, err
+		return err
 	}
 	defer A.Close()
 	if j.coordinates != nil {
 		modes, err := mat.RigidBodyModes(A, j.blockSize, j.coordinates)
 		if err != nil {
-			return r, nil, err
+			return err
 		}
 		defer modes.Close()
 		A.SetNearNullSpace(modes)
 	}
 	release, err := gallery.SetFields(A, j.fields)
 	if err != nil {
-		return r, nil, err
+		return err
 	}
 	defer release()
+	return f(A)
+}
+
+// attempt sets up and solves once, from nothing but the arrays a, and returns the last iterate.
+func (j *job[T]) attempt(ctx context.Context, a mat.CSR[T]) (r report, iterate []T, err error) {
+	watch := &stopwatch{j.queue, time.Now()}
+	err = j.withMatrix(a, func(A *mat.Mat[T]) (err error) {
+		r, iterate, err = j.attemptWith(ctx, watch, A)
+		return err
+	})
+	return r, iterate, err
+}
+
+func (j *job[T]) attemptWith(ctx context.Context, watch *stopwatch, A *mat.Mat[T]) (r report, iterate []T, err error) {
 	x, b := A.NewVecs()
 	defer device.Close(x.Array(), b.Array())
 	if j.manufactured {
@@ -86,7 +100,9 @@ func (j *job[T]) solveRepartitioned(ctx context.Context, watch *stopwatch, A *ma
 }
 
 func (j *job[T]) solve(ctx context.Context, watch *stopwatch, A *mat.Mat[T], x, b *vec.Vec[T]) (report, error) {
-	solver, err := ksp.NewWith(A, j.method)
+	method := j.method
+	method.Observer = j.progress.observer(method.RTol)
+	solver, err := ksp.NewWith(A, method)
 	if err != nil {
 		return report{}, err
 	}
@@ -94,7 +110,8 @@ func (j *job[T]) solve(ctx context.Context, watch *stopwatch, A *mat.Mat[T], x, 
 	r := describe(j.name, A, j.nonzeros)
 	r.LoadSeconds = watch.lap()
 
-	_ = solver.SetUp() // Solve meets the same error, and knows whether it is a result
+	j.progress.begin("setting up")
+	_ = solver.SetUp(ctx) // Solve meets the same error, and knows whether it is a result
 	r.SetupSeconds = watch.lap()
 
 	before := j.queue.Log().Totals()
@@ -102,6 +119,7 @@ func (j *job[T]) solve(ctx context.Context, watch *stopwatch, A *mat.Mat[T], x, 
 	r.SolveSeconds = watch.lap()
 	if leavesIterate(err) {
 		r.KSPType, r.PCType = solver.Type(), solver.PC().Type()
+		r.history = slices.Clone(solver.History())
 		r.record(result, j.queue.Log().Totals().Sub(before))
 	}
 	return r, err

@@ -14,8 +14,8 @@ import (
 
 const convertHelp = `usage: tandem convert IN OUT
 
-Rewrites a matrix or a vector, keeping every bit of every number. IN is Matrix Market (plain, gzip
-or bzip2) or PETSc binary. OUT's extension gives its format: .mtx, .mtx.gz or .petsc.
+Rewrites a matrix or a vector, keeping every bit of every number. IN is Matrix Market, Harwell-Boeing or
+PETSc binary: plain, gzip or bzip2. OUT's extension gives its format: .mtx, .mtx.gz or .petsc.
 
 examples:
   tandem convert A.mtx.gz A.petsc    # PETSc binary is the quickest to load
@@ -31,29 +31,37 @@ func convert(ctx context.Context, args []string, stdout, stderr io.Writer) error
 		return fault.Errorf("convert takes two files, as in `tandem convert A.mtx A.petsc`")
 	}
 	in, out := args[0], args[1]
-	if err := checkOutput(out, in); err != nil {
+	if err := checkMatrixOutput(out, in); err != nil {
 		return err
 	}
 	info, err := matio.Stat(in)
 	if err != nil {
 		return err
 	}
+	warnings := newLogger(stderr)
 	if info.HasMore {
-		fmt.Fprintf(stderr, "tandem: warning: %s holds further objects, which are left out\n", in)
+		warnings.Warn(in + " holds further objects, which are left out")
 	}
-	read := instance(scalarTypeOf(info), readObject[float32], readObject[float64], readObject[complex64], readObject[complex128])
-	write, err := read(in, info, stderr)
+	if format, _ := matio.FormatFor(out); info.HasB && format != matio.PETSc {
+		warnings.Warn(fmt.Sprintf("%s gets the matrix alone: its format cannot hold the vectors in %s", out, in))
+	}
+	progress := startProgress(stderr)
+	defer progress.stop()
+	progress.begin("reading " + in)
+	write, err := unlessCancelled(ctx, func() (writer, error) {
+		return [...]func(string, matio.Info) (writer, error){readObject[float32], readObject[float64], readObject[complex64], readObject[complex128]}[scalarTypeOf(info)](in, info)
+	})
 	if err != nil {
 		return err
 	}
-	if ctx.Err() != nil {
-		return fault.Errorf("%s was not written: %w", out, ctx.Err())
-	}
+	progress.begin("writing " + out)
 	return writing(out, write(out))
 }
 
+type writer func(out string) error
+
 // readObject reads what a file holds, and returns the function that writes it.
-func readObject[T num.Number](in string, info matio.Info, warnings io.Writer) (write func(out string) error, err error) {
+func readObject[T num.Number](in string, info matio.Info) (writer, error) {
 	if info.Vector {
 		v, err := matio.ReadVector[T](in)
 		return func(out string) error { return matio.WriteVector(out, v) }, err
@@ -63,7 +71,6 @@ func readObject[T num.Number](in string, info matio.Info, warnings io.Writer) (w
 		if err := matio.WriteSystem(out, system); !errors.Is(err, matio.ErrLossy) {
 			return err
 		}
-		fmt.Fprintf(warnings, "tandem: warning: %s gets the matrix alone: its format cannot hold the vectors in %s\n", out, in)
 		return matio.WriteMatrix(out, system.A)
 	}, err
 }

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -20,11 +23,16 @@ func writing(what string, err error) error {
 	return nil
 }
 
+func checkMatrixOutput(path string, inputs ...string) error {
+	_, err := matio.FormatFor(path)
+	return cmp.Or(err, checkOutput(path, nil, inputs...))
+}
+
 // checkOutput finds what is wrong with an output's name before the work, whose result would be
 // lost. inputs are the files that it must not replace.
-func checkOutput(path string, inputs ...string) error {
-	if _, err := matio.FormatFor(path); err != nil {
-		return err
+func checkOutput(path string, extensions []string, inputs ...string) error {
+	if extensions != nil && !slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) {
+		return fault.Errorf("%s: the name must end in %s", path, strings.Join(extensions, " or "))
 	}
 	folder := filepath.Dir(path)
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
@@ -56,9 +64,4 @@ func scalarTypeOf(info matio.Info) num.Kind {
 		return num.Float32
 	}
 	return num.Float64
-}
-
-// instance picks one of a generic function's four instances, given in the order of [num.Kind].
-func instance[F any](kind num.Kind, f32, f64, c64, c128 F) F {
-	return [...]F{f32, f64, c64, c128}[kind]
 }

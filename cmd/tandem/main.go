@@ -1,14 +1,17 @@
-// Tandem solves sparse linear systems from files or from the gallery, converts between file
-// formats, and describes the machine's GPUs. docs/command.md is its manual.
+// Tandem solves sparse linear systems from files or from the gallery, describes them, tunes their solver,
+// converts between file formats, and describes the machine's GPUs. docs/command.md is its manual.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -38,7 +41,9 @@ type action func(ctx context.Context, world comm.Comm, args []string, stdout, st
 
 func commands() []command {
 	return []command{
-		{"solve", "solve Ax = b from a file or a built-in problem", solve},
+		{"solve", "solve Ax = b from a file or a built-in problem", solveUsage().carryOut},
+		{"info", "describe a matrix, and draw its pattern", infoUsage().carryOut},
+		{"tune", "find the fastest solver for a system, and write its options", tuneUsage().carryOut},
 		{"convert", "rewrite a matrix or a vector in another format", alone(convert)},
 		{"devices", "list the GPUs and NVIDIA's libraries", alone(devices)},
 	}
@@ -69,6 +74,9 @@ func runOn(ctx context.Context, world comm.Comm, args []string, stdout, stderr i
 	case len(args) == 0:
 		writeUsage(stderr)
 		return statusBadInput
+	case args[0] == "-version" || args[0] == "--version" || args[0] == "version":
+		fmt.Fprintln(stdout, version())
+		return statusOK
 	case args[0] == "help" && len(args) > 1:
 		args = []string{args[1], "-help"}
 	case args[0] == "help" || isHelpFlag(args[0]):
@@ -122,7 +130,15 @@ func writeUsage(w io.Writer) {
 	for _, c := range commands() {
 		fmt.Fprintf(w, "  %-9s%s\n", c.name, c.summary)
 	}
-	fmt.Fprint(w, "\n`tandem help COMMAND` says more, with examples. To see it work, run `tandem solve`.\n")
+	fmt.Fprint(w, "\n`tandem help COMMAND` says more, with examples, and `tandem -version` names the build.\nTo see it work, run `tandem solve`.\n")
+}
+
+func version() string {
+	module := "(devel)"
+	if build, ok := debug.ReadBuildInfo(); ok {
+		module = cmp.Or(build.Main.Version, module)
+	}
+	return fmt.Sprintf("tandem %s, %s %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 func isHelpFlag(arg string) bool { return arg == "-h" || arg == "-help" || arg == "--help" }

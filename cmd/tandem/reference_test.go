@@ -26,7 +26,7 @@ func TestOptionsReferenceIsCurrent(t *testing.T) {
 	}
 	const path = "../../docs/options-reference.md"
 	db := options.New()
-	_, err := declare(db)
+	_, err := solveUsage().request(db)
 	conform.Must(t, err)
 	db.HelpWanted() // declares the database's own options
 	want := referencePage(db.Declarations())

@@ -37,6 +37,8 @@ type report struct {
 	SolveSeconds     float64 `json:"solve_seconds"`
 	BytesToDevice    int64   `json:"bytes_to_device"`
 	BytesToHost      int64   `json:"bytes_to_host"`
+
+	history []float64
 }
 
 // A number is null in JSON unless it is finite.
@@ -66,6 +68,11 @@ func (r *report) record(result ksp.Result, copies log.Totals) {
 	r.BytesToDevice, r.BytesToHost = copies.BytesToDevice, copies.BytesToHost
 }
 
+// solver returns the options that select what ran.
+func (r report) solver() string {
+	return cmp.Or(r.Choice, fmt.Sprintf("-ksp_type %s -pc_type %s", r.KSPType, r.PCType))
+}
+
 // seconds is what -repeat minimizes.
 func (r report) seconds() float64 { return r.SetupSeconds + r.SolveSeconds }
 
@@ -84,8 +91,7 @@ func (r report) write(w io.Writer, asJSON bool) error {
 	if r.Ranks > 1 {
 		fmt.Fprintf(table, "ranks\t%d, with at most %d rows each\n", r.Ranks, r.MaxLocalRows)
 	}
-	solver := cmp.Or(r.Choice, fmt.Sprintf("-ksp_type %s -pc_type %s", r.KSPType, r.PCType))
-	fmt.Fprintf(table, "solver\t%s -mat_type %s\n", solver, r.MatType)
+	fmt.Fprintf(table, "solver\t%s -mat_type %s\n", r.solver(), r.MatType)
 	fmt.Fprintf(table, "result\t%s (%s), iterations: %d\n", outcome, r.Reason, r.Iterations)
 	fmt.Fprintf(table, "residual\t‖b − Ax‖/‖b‖ = %.2e\n", r.RelativeResidual)
 	if r.RelativeError != nil {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"io"
-	"math"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -20,38 +22,51 @@ import (
 // defaultProblem is large enough for auto to take a GPU, and quick on the host.
 const defaultProblem = "diffusion7:40"
 
-// A request is what the options of `tandem solve` ask for.
+// A request is what the options of a command that takes a system ask for.
 type request struct {
-	file, problem, rhs, x0, output string
-	scalarType                     string // "" follows the files
-	repeat                         int
-	json, repartition              bool
-	device                         device.Config
-	db                             *options.DB
+	file, problem, rhs, x0, output, plot string
+	scalarType                           string // "" follows the files
+	repeat                               int
+	budget                               float64
+	json, repartition                    bool
+	device                               device.Config
+	db                                   *options.DB
+
+	stdout, stderr io.Writer
+	progress       *progress
 }
+
+// A usage is how such a command is called.
+type usage struct {
+	help string
+	// declare declares its own options, and check finds what is wrong with its outputs before the work.
+	declare func(r *request)
+	check   func(r request) error
+	// run is in the order of [num.Kind].
+	run [4]work
+}
+
+// work is a command in one scalar type. last, unless nil, prints the result, which even a failure may have.
+type work func(ctx context.Context, q *device.Queue, r request) (last func() error, err error)
 
 func scalarTypes() []string {
 	return []string{num.Float32.String(), num.Float64.String(), num.Complex64.String(), num.Complex128.String()}
 }
 
-// declare declares every option of `tandem solve`, and returns the faults among them. It reads no
+// request declares every option of the command, and returns the faults among them. It reads no
 // file and does not open the GPU.
-func declare(db *options.DB) (request, error) {
+func (u usage) request(db *options.DB) (request, error) {
 	r := request{
-		file:        db.String("f", "", "file with the matrix: Matrix Market or PETSc binary"),
-		problem:     db.String("problem", defaultProblem, "built-in problem KIND:N, if there is no -f; the kinds are "+strings.Join(gallery.Kinds(), ", ")),
-		rhs:         db.String("rhs", "", "file with b; by default the one in the file or problem, or else Ax for a known x"),
-		x0:          db.String("x0", "", "file with the initial guess; implies -ksp_initial_guess_nonzero"),
-		output:      db.String("o", "", "file for the solution: .mtx, .mtx.gz or .petsc"),
-		scalarType:  db.Choice("scalar_type", "", "type of the values; by default that of the files", scalarTypes()...),
-		repeat:      db.IntIn("repeat", 1, 1, math.MaxInt, "set up and solve this many times from nothing, and report the fastest"),
-		json:        db.Bool("json", false, "print the result as one JSON object, and all else on standard error"),
-		repartition: db.Bool("repartition", false, "under MPI, renumber the unknowns so that the processes share few entries"),
-		device:      device.Defaults(),
-		db:          db,
+		file:       db.String("f", "", "file with the matrix: Matrix Market, Harwell-Boeing or PETSc binary"),
+		problem:    db.String("problem", defaultProblem, "built-in problem KIND:N, if there is no -f; the kinds are "+strings.Join(gallery.Kinds(), ", ")),
+		rhs:        db.String("rhs", "", "file with b; by default the one in the file or problem, or else Ax for a known x"),
+		scalarType: db.Choice("scalar_type", "", "type of the values; by default that of the files", scalarTypes()...),
+		device:     device.Defaults(),
+		db:         db,
 	}
+	u.declare(&r)
 	// An empty name is most often a shell's unset variable, and must not select the default.
-	for _, file := range [...][2]string{{"f", r.file}, {"rhs", r.rhs}, {"x0", r.x0}, {"o", r.output}} {
+	for _, file := range [...][2]string{{"f", r.file}, {"rhs", r.rhs}, {"x0", r.x0}, {"o", r.output}, {"plot", r.plot}} {
 		if db.Has(file[0]) && file[1] == "" {
 			_ = db.Invalid(file[0], "needs the name of a file") // CheckAll reports it
 		}
@@ -67,15 +82,52 @@ func declare(db *options.DB) (request, error) {
 	return r, cmp.Or(db.CheckAll(), deviceErr, solverErr, q.Close())
 }
 
-// checkFiles finds what can be known to be wrong with the files before any is opened.
-func (r request) checkFiles(world comm.Comm) error {
-	if args := r.db.Args(); len(args) > 0 {
-		return fault.Errorf("%q belongs to no option; a matrix's file follows -f", args[0])
+// carryOut is the command, as an [action].
+func (u usage) carryOut(ctx context.Context, world comm.Comm, args []string, stdout, stderr io.Writer) error {
+	var r request
+	var kind num.Kind
+	if err := world.Group().Scope(func() error { // a file may be missing on one machine alone
+		db, err := options.Parse(args)
+		if err != nil {
+			return err
+		}
+		db.SetLogger(newLogger(stderr))
+		switch r, err = u.request(db); {
+		case db.HelpWanted():
+			fmt.Fprint(stdout, u.help)
+			return db.WriteHelp(stdout)
+		case err == nil && len(db.Args()) > 0:
+			err = fault.Errorf("%q belongs to no option; a matrix's file follows -f", db.Args()[0])
+		case err == nil && world.Rank() == 0 && u.check != nil:
+			err = u.check(r)
+		}
+		if err == nil {
+			kind, err = r.kind()
+		}
+		return err
+	}); err != nil || r.db.HelpWanted() {
+		return err
 	}
-	if r.output == "" || world.Rank() != 0 {
-		return nil
+
+	r.progress = startProgress(stderr)
+	r.stdout, r.stderr = r.progress.beside(stdout), r.progress.beside(stderr)
+	r.device.Log.Output, r.device.Comm = r.views(), world
+	q := device.New(r.device)
+	last, err := u.run[kind](ctx, q, r)
+	if r.progress.stop(); last == nil {
+		_ = q.Close() // it can only repeat the failure
+		return err
 	}
-	return checkOutput(r.output, r.file, r.rhs)
+	return cmp.Or(writing("the result", last()), writing("the log", q.Close()), writing("the options", r.db.Report(r.views())), err)
+}
+
+func newLogger(w io.Writer) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.TimeKey {
+			return slog.Attr{}
+		}
+		return a
+	}}))
 }
 
 // kind returns the scalar type to solve in. Unless one was asked for, it has the precision of the
@@ -100,9 +152,9 @@ func (r request) kind() (num.Kind, error) {
 }
 
 // views returns where monitors, views and logs go.
-func (r request) views(stdout, stderr io.Writer) io.Writer {
+func (r request) views() io.Writer {
 	if r.json {
-		return stderr
+		return r.stderr
 	}
-	return stdout
+	return r.stdout
 }

@@ -131,12 +131,23 @@ func TestPreOnlyIsNoErrorAndNotConverged(t *testing.T) {
 	}
 }
 
+// An canceller cancels a context once the monitor has printed.
+type canceller func()
+
+func (cancel canceller) Write(text []byte) (int, error) {
+	cancel()
+	return len(text), nil
+}
+
 func TestInterruptEndsTheSolve(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if r := tandemIn(ctx, t, statusNotSolved, "solve", "-problem", "poisson7:8", "-repeat", "1000000", "-json").report(); r.Reason != "CANCELLED" {
-		t.Errorf("%+v", r)
+	var stdout strings.Builder
+	args := strings.Fields("solve -problem poisson7:8 -pc_type none -ksp_monitor -repeat 1000000 -json")
+	if status := run(ctx, args, &stdout, canceller(cancel)); status != statusNotSolved {
+		t.Errorf("the status is %d", status)
 	}
+	mustContain(t, stdout.String(), `"CANCELLED"`)
+	mustContain(t, tandemIn(ctx, t, statusNotSolved, "solve", "-problem", "poisson7:40").stderr, "interrupted")
 }
 
 func TestJSONStandsAloneAndHasEveryField(t *testing.T) {
