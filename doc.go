@@ -1,5 +1,5 @@
 // Package tandem is the root of a linear-solver library on PETSc's model, for the CPU and NVIDIA GPUs.
 //
 // A program reads its settings with package options, opens a queue with package device, assembles a
-// matrix with package mat, and solves with package ksp. The README has a whole example.
+// matrix with package mat, and solves with package ksp. [Main] takes the first two steps.
 package tandem

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the test binaries of a bundle side by side, on a machine with a GPU and no Go.
+# Runs the test binaries and the examples of a bundle side by side, on a machine with a GPU and no Go.
 #
 #   run-tests.sh [--sanitize[=TOOL]] [PACKAGE...] [-test.FLAG=VALUE...]
 #
@@ -18,16 +18,28 @@ for arg; do
 	--sanitize) wrapper=(compute-sanitizer --error-exitcode 1 --report-api-errors no --tool memcheck) flags+=(-test.short) ;;
 	--sanitize=*) wrapper=(compute-sanitizer --error-exitcode 1 --report-api-errors no --kernel-name-exclude kns=cusparse --tool "${arg#*=}") flags+=(-test.short) ;;
 	-*) flags+=("$arg") ;;
+	examples) binaries+=(examples) ;;
 	*) binaries+=("$here/tests/${arg//\//-}.test") ;;
 	esac
 done
-((${#binaries[@]})) || binaries=("$here"/tests/*.test)
+((${#binaries[@]})) || binaries=("$here"/tests/*.test examples)
+
+run_suite() {
+	if [[ $1 != examples ]]; then
+		"${wrapper[@]}" "$1" -test.timeout=9m "${flags[@]}"
+		return
+	fi
+	# The last column of their table is the type for the GPU.
+	sed -n 's/^| \[\([a-z]*\)\].*`\([a-z]*\)` |$/\1 \2/p' "$here/examples/README.md" | while read -r name type; do
+		(cd "$here/examples/$name" && "${wrapper[@]}" "./$name" -options_file "$name.toml" -mat_type "$type" -device_strict) || exit
+	done
+}
 
 run_one() {
 	local name log
 	name=$(basename "$1" .test)
 	log=$logs/$name.log
-	if "${wrapper[@]}" "$1" -test.timeout=9m "${flags[@]}" >"$log" 2>&1; then
+	if run_suite "$1" >"$log" 2>&1; then
 		echo "ok    $name ${SECONDS}s"
 	else
 		printf 'FAIL  %s %ss\n%s\n' "$name" "$SECONDS" "$(head -n 40 "$log")"

@@ -1,0 +1,2 @@
+// Package examples holds small simulations, one in each folder. README.md lists them.
+package examples
