@@ -4,7 +4,8 @@
 #   run-tests.sh [--sanitize[=TOOL]] [PACKAGE...] [-test.FLAG=VALUE...]
 #
 # --sanitize runs them under compute-sanitizer, whose TOOL is memcheck by default, with
-# -test.short, since a kernel then takes a hundred times as long to launch. A missing GPU is a
+# -test.short, since a kernel then takes a hundred times as long to launch, and one test at a time,
+# since the sanitizer can crash when threads unload modules at once. A missing GPU is a
 # failure, unless TANDEM_REQUIRE_GPU is set and empty. Tests of real matrices need TANDEM_CORPUS.
 # Each package's output is kept in TANDEM_TEST_LOGS, by default logs/ beside this script.
 set -u
@@ -15,8 +16,8 @@ export TANDEM_REQUIRE_GPU=${TANDEM_REQUIRE_GPU-1}
 wrapper=() binaries=() flags=()
 for arg; do
 	case $arg in
-	--sanitize) wrapper=(compute-sanitizer --error-exitcode 1 --report-api-errors no --tool memcheck) flags+=(-test.short) ;;
-	--sanitize=*) wrapper=(compute-sanitizer --error-exitcode 1 --report-api-errors no --kernel-name-exclude kns=cusparse --tool "${arg#*=}") flags+=(-test.short) ;;
+	--sanitize) wrapper=(compute-sanitizer --error-exitcode 1 --report-api-errors no --tool memcheck) flags+=(-test.short -test.parallel=1) ;;
+	--sanitize=*) wrapper=(compute-sanitizer --error-exitcode 1 --report-api-errors no --kernel-name-exclude kns=cusparse --tool "${arg#*=}") flags+=(-test.short -test.parallel=1) ;;
 	-*) flags+=("$arg") ;;
 	examples) binaries+=(examples) ;;
 	*) binaries+=("$here/tests/${arg//\//-}.test") ;;

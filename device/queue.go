@@ -94,7 +94,7 @@ func New(config Config) *Queue {
 	if q.profiler, err = cuda.AttachedProfiler(); err != nil {
 		slog.Warn("the profiler will show no ranges", "cause", err)
 	}
-	q.cleanup = runtime.AddCleanup(q, func(r *resources) { go r.release() }, q.resources)
+	q.cleanup = runtime.AddCleanup(q, func(r *resources) { go func() { _ = r.release() }() }, q.resources)
 	if q.onlyPending = []*fuse.Pass{&q.pending}; config.Comm.Size() > 1 {
 		q.trafficAtOpen = config.Comm.Group().Traffic
 	}

@@ -99,7 +99,9 @@ func (d *driver[T]) begin() (err error) {
 		return cmp.Or(err, notFinite("b", d.b))
 	}
 	d.result.Residual, d.reducible, d.reference = d.rhs, d.rhs, d.rhs
-	d.tolerance = max(d.config.RTol*d.rhs, d.config.ATol)
+	if d.plan.norm != NormNormal { // whose scale is not b's
+		d.tolerance = max(d.config.RTol*d.rhs, d.config.ATol)
+	}
 	if d.unit = 1; !d.plan.plain() {
 		d.unit = powerOfTwoNear[T](d.rhs)
 	}
@@ -140,7 +142,10 @@ func (d *driver[T]) prime() (err error) {
 	if d.level = d.next.norm * (d.next.scale / d.unit); !isFinite(d.level) {
 		return d.checkMatrix()
 	}
-	return nil
+	if rounding := num.KindOf[T]().Epsilon() * d.size * (d.reducible / d.unit); d.plan.norm == NormNormal && rounding > discernible*max(d.level, d.tolerance) {
+		d.level, err = d.normalLevel()
+	}
+	return err
 }
 
 // goal returns the level at which the stopping test should be met.
@@ -192,7 +197,7 @@ func (d *driver[T]) obstacle(failure Reason) Reason {
 		return failure
 	case !isFinite(d.level):
 		return NotFinite
-	case d.reducible == 0:
+	case d.reducible == 0, d.next.norm == 0 && d.level > 0:
 		return Stalled
 	case d.level == 0:
 		return Breakdown
@@ -276,9 +281,13 @@ func (d *driver[T]) accept() (finite bool, err error) {
 
 // end completes x and the result.
 func (d *driver[T]) end() error {
-	if !d.started {
+	switch {
+	case !d.started:
 		d.x.Zero()
-	} else if d.result.Reason.Converged() && !d.matrix.StoresEntries() && !d.plan.ownTest() {
+	case !d.result.Reason.Converged():
+	case d.plan.ownTest() && d.tolerance > 0 && d.underflow() > discernible*d.judged(0):
+		d.result.Reason = Stalled
+	case !d.matrix.StoresEntries() && (!d.plan.ownTest() || d.plan.norm == NormNormal):
 		if err := d.certify(); err != nil {
 			return err
 		}

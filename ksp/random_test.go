@@ -96,6 +96,9 @@ func randomFlags(r *rand.Rand, target conform.Target, n int) string {
 	if sided {
 		flags = append(flags, "-ksp_pc_side left")
 	}
+	if strings.HasPrefix(preconditioner, pc.TypeKSP) || strings.HasSuffix(preconditioner, pc.Schur) {
+		flags = append(flags, "-ksp_ksp_max_it 20 -fieldsplit_1_ksp_max_it 20") // or each application may take 10,000
+	}
 	for _, option := range []string{"-ksp_eager", "-ksp_initial_guess_nonzero", "-ksp_gmres_restart 2", "-ksp_orthogonalization mgs", "-ksp_guess_type fischer",
 		"-ksp_rtol 1e-2", "-ksp_rtol 1e-15", "-pc_factor_levels 1", "-pc_factor_shift_type nonzero", "-pc_gamg_coarse_eq_limit 2"} {
 		if r.IntN(6) == 0 {
@@ -166,7 +169,11 @@ func testRandomSolves[T vec.Number](t *testing.T, target conform.Target) {
 	if testing.Short() {
 		count /= 10
 	}
-	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+	seeds := []int{3026, 5009, 8215, 11534, 14033, 14992, 16284} // in these, b is so small that underflow could hide a residual
+	for k := range count {
+		seeds = append(seeds, *firstSeed+k)
+	}
+	for _, seed := range seeds {
 		r := conform.Rand(seed)
 		a, b := randomSystem[T](r)
 		flags := randomFlags(r, target, a.Rows)
@@ -182,7 +189,7 @@ func testRandomSolves[T vec.Number](t *testing.T, target conform.Target) {
 		}
 		conform.Must(t, errors.Join(q.Recover(), s.solver.Close(), s.A.Close()))
 	}
-	if t.Logf("%d of %d converged", converged, count); count >= 100 && converged < count/3 {
+	if t.Logf("%d of %d converged", converged, len(seeds)); count >= 100 && converged < count/3 {
 		t.Error("that is too few to show much")
 	}
 }

@@ -153,3 +153,24 @@ func TestExtendedPrecisionHidesNoResidual(t *testing.T) {
 		}
 	})
 }
+
+// With b far outside the range, the terms of Aᴴr are far larger than their sum.
+func TestCancellationNeverHidesTheNormalResidual(t *testing.T) {
+	conform.Each(t, func(t *testing.T, target conform.Target) {
+		q, r, converged := openLeniently(t, target), conform.Rand(1), 0
+		a := conform.FromDense(row{1}, row{1}, row{3})
+		for k := range 90 {
+			outside := math.Ldexp(1+r.Float64(), k/3+15)
+			b := row{outside, -outside, r.Float64()}
+			s := newAutoSystem(t, q, target, a, b, []string{"-ksp_type lsqr", "-ksp_type lsmr", "-pc_type qr"}[k%3])
+			if result, err := s.solve(); err != nil {
+				conform.Fails(t, err, ksp.ErrNotConverged)
+			} else if converged++; exactMisfit(a, s.solution(), b, true) > 1.001e-8 {
+				t.Errorf("b = %v: %v, but x = %v", b, result, s.solution())
+			}
+		}
+		if converged < 30 {
+			t.Errorf("only %d converged", converged)
+		}
+	})
+}

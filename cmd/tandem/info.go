@@ -101,11 +101,12 @@ func surveyRows[T num.Number](a mat.CSR[T]) string {
 			}
 		}
 		shortest, longest = min(shortest, hi-lo), max(longest, hi-lo)
-		if diagonal == 0 {
+		switch {
+		case diagonal == 0:
 			continue
-		} else if num.Real(diagonal) < 0 {
+		case num.Real(diagonal) < 0:
 			negative++
-		} else {
+		default:
 			positive++
 		}
 		if excess, rounding := num.Abs(diagonal)-others, float64(hi-lo)*num.KindOf[T]().Epsilon()*others; excess > rounding {

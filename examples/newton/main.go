@@ -30,7 +30,7 @@ func simulate(ctx context.Context, q *device.Queue, db *options.DB) error {
 	builder := mat.NewBuilder[float64](q, n*n, n*n)
 	for k := range known {
 		known[k] = 10 * math.Sin(math.Pi*h*float64(k%n+1)) * math.Sin(math.Pi*h*float64(k/n+1))
-		source[k] = 2*math.Pi*math.Pi*known[k] + math.Pow(known[k], 3)
+		source[k] = 2*math.Pi*math.Pi*known[k] + known[k]*known[k]*known[k]
 		builder.Add(k, k, 4/(h*h))
 		for _, other := range []int{k - n, k - 1} {
 			if other >= 0 && (other == k-n || k%n > 0) {

@@ -14,7 +14,7 @@ inline i64 first_free(u32 wave, u64 taken, u32 cycle) {
 // Each row waits for the marks of its earlier neighbours. No mark is zero, so a mark is its own signal.
 BLOCK_KERNEL colour_waves(int rows, const int* __restrict__ start, const int* __restrict__ index, int cycle, int* turns,
                           volatile i64* marks) {
-  __shared__ volatile i64 near[BLOCK];
+  __shared__ u64 near[BLOCK];  // no barrier lies between a mark and its readers, so both are atomic
   near[threadIdx.x] = 0;
   const i64 first = take_turn(turns), row = first + threadIdx.x;
   bool waiting = row < rows;
@@ -25,13 +25,13 @@ BLOCK_KERNEL colour_waves(int rows, const int* __restrict__ start, const int* __
   while (__any_sync(ALL_LANES, waiting)) {
     if (!waiting) continue;
     for (; k < end && index[k] < row; k++) {
-      const u64 mark = index[k] >= first ? near[index[k] - first] : marks[index[k]];
+      const u64 mark = index[k] >= first ? atomicOr(near + (index[k] - first), u64(0)) : marks[index[k]];
       if (mark == 0) break;
       wave = max(wave, u32(mark / COLOURS)), taken |= u64(1) << mark % COLOURS;
     }
     if (k < end && index[k] < row) continue;
     const i64 mark = first_free(wave, taken, cycle);
-    near[threadIdx.x] = mark, marks[row] = mark, waiting = false;
+    atomicExch(near + threadIdx.x, u64(mark)), marks[row] = mark, waiting = false;
   }
 }
 
