@@ -111,6 +111,23 @@ func TestNullSpace(t *testing.T) {
 	})
 }
 
+func TestLeftNullSpace(t *testing.T) {
+	onEachTarget(t, func(t bench) {
+		a := conform.FromDense(row{1, -1}, row{-2, 2}) // Aᵀ takes (2, 1) to zero
+		s := t.make(a, row{1, -2}, nil, "-ksp_type gmres")
+		left := s.b.Like()
+		conform.Must(t, left.SetValues(row{2, 1}))
+		s.A.SetNullSpace(conform.Get(mat.ConstantNullSpace(s.A))(t))
+		s.A.SetLeftNullSpace(conform.Get(mat.NewNullSpace(left))(t))
+		s.mustSolve(1e-10)
+		conform.Near(t, "x", s.solution(), []complex128{0.5, -0.5}, 1e3)
+
+		s.rhs = row{3, -1}
+		conform.Must(t, s.b.SetValues(s.rhs))
+		conform.Near(t, "least residual", row{s.mustFail(ksp.Inconsistent).Residual}, []complex128{complex(math.Sqrt(5), 0)}, 1e3)
+	})
+}
+
 func TestSolverFollowsItsMatrix(t *testing.T) {
 	conform.Each(t, func(t *testing.T, target conform.Target) {
 		a, b := problem[float64](t, "diffusion7:4")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/frontal"
 	"github.com/tandem-linalg/tandem/internal/full"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/vec"
@@ -20,17 +21,17 @@ type FactorKind uint8
 const (
 	// LU is A = P·L·U with partial pivoting, for a dense matrix of any shape. A sparse one must be
 	// square; its columns are permuted too, and pivoting is by threshold.
-	LU = FactorKind(full.LU)
+	LU = FactorKind(frontal.LU)
 	// Cholesky is A = L·Lᴴ, for a Hermitian positive definite matrix.
-	Cholesky = FactorKind(full.Cholesky)
+	Cholesky = FactorKind(frontal.Cholesky)
 	// LDL is A = L·D·Lᴴ for a Hermitian matrix, or L·D·Lᵀ for a complex symmetric one, with pivots of
 	// order 1 and 2. On the GPU a dense complex Hermitian matrix gets LU factors in its place.
-	LDL = FactorKind(full.LDL)
+	LDL = FactorKind(frontal.LDL)
 	// CholeskyOrLDL is Cholesky if the matrix allows it, and otherwise LDL.
-	CholeskyOrLDL = FactorKind(full.CholeskyOrLDL)
+	CholeskyOrLDL = FactorKind(frontal.CholeskyOrLDL)
 	// QR is A = Q·R for a matrix of full rank, or Aᵀ = Q·R if A is wide. Solves give the solution of
 	// least squares, or that of least norm.
-	QR = FactorKind(full.QR)
+	QR = FactorKind(frontal.QR)
 )
 
 func (k FactorKind) String() string {

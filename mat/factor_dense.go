@@ -7,6 +7,7 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/frontal"
 	"github.com/tandem-linalg/tandem/internal/full"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/store"
@@ -20,7 +21,7 @@ type denseFactors[T vec.Number] struct {
 }
 
 func newDenseFactors[T vec.Number](q *device.Queue, kind FactorKind) factorOps[T] {
-	return denseFactors[T]{full.NewFactors[T](q, full.Method(kind)), kind}
+	return denseFactors[T]{full.NewFactors[T](q, frontal.Method(kind)), kind}
 }
 
 func (o denseFactors[T]) Kind() FactorKind { return FactorKind(o.Method()) }

@@ -43,7 +43,7 @@ func (s *hostSolver[T]) Factor(a *csr.Matrix[T]) error {
 	err := s.run("MatFactorNumeric", a.In(), func(h device.Host) error { return s.Solver.Factor(h.Pool(), a.On(h)) })
 	if err == nil {
 		statistics := s.Statistics()
-		if s.flops = 2 * statistics.Entries * num.KindOf[T]().FlopScale(); statistics.Method != frontal.LU && statistics.Method != frontal.QR {
+		if s.flops = 2 * statistics.Entries * num.KindOf[T]().FlopScale(); statistics.Method.IsSymmetric() {
 			s.flops *= 2
 		}
 	}

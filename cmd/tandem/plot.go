@@ -1,10 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"image/color"
 	"math"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -34,6 +37,7 @@ func (r report) plot(path string) error {
 	p := plot.New()
 	p.Title.Text = fmt.Sprintf("%s: %s with %s, %s", filepath.Base(r.System), r.KSPType, r.PCType, r.Reason)
 	p.X.Label.Text, p.Y.Label.Text, p.Legend.Top = "iteration", "residual norm", true
+	p.Title.Padding, p.Legend.Padding = vg.Points(8), vg.Points(3)
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{Y: 225}, color.Gray{Y: 225}
 	p.Add(grid, line, dot)
@@ -44,7 +48,20 @@ func (r report) plot(path string) error {
 	}
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, max(1, float64(r.Iterations)), math.Floor(p.Y.Min-0.01), math.Ceil(p.Y.Max+0.01)
 	p.X.Tick.Marker, p.Y.Tick.Marker = wholeTicks("%.0f"), wholeTicks("1e%.0f")
-	return p.Save(18*vg.Centimeter, 11*vg.Centimeter, path)
+	canvas, err := draw.NewFormattedCanvas(18*vg.Centimeter, 11*vg.Centimeter, strings.ToLower(filepath.Ext(path))[1:])
+	if err != nil {
+		return err
+	}
+	const margin = 4 * vg.Millimeter
+	page := draw.New(canvas)
+	page.SetColor(color.White)
+	page.Fill(page.Path())
+	p.Draw(draw.Crop(page, margin, -margin, margin, -margin))
+	var picture bytes.Buffer
+	if _, err := canvas.WriteTo(&picture); err != nil {
+		return err
+	}
+	return os.WriteFile(path, picture.Bytes(), 0o666)
 }
 
 // wholeTicks labels about eight round whole numbers.

@@ -100,6 +100,15 @@ inline i64 thread_count() { return i64(gridDim.x) * blockDim.x; }
 #define FOR_EACH_WARP(i, n) for (i64 i = thread_index() / WARP; i < (n); i += thread_count() / WARP)
 
 template <class T>
+T from_lane(T x, int source) {
+  return __shfl_sync(ALL_LANES, x, source);
+}
+template <class R>
+Complex<R> from_lane(Complex<R> z, int source) {
+  return {from_lane(z.re, source), from_lane(z.im, source)};
+}
+
+template <class T>
 T from_lane_xor(T x, int bits) {
   return __shfl_xor_sync(ALL_LANES, x, bits);
 }

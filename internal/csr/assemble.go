@@ -65,9 +65,9 @@ func (a *assembly) count() (entries, kept int, err error) {
 			}
 			return nil
 		},
-		GPU: launches(func(l *launcher) {
+		GPU: Launches(func(l *Launcher) {
 			s.start(l, start, a.index, a.source, summary.Slice(keptAt, keptAt+1), summary.Slice(outsideAt, outsideAt+1))
-			l.threads(indexKernel(sortSource, "mark_entries"), n, device.Int(n), device.Int(s.rows), start, a.index, a.numbers())
+			l.Threads(indexKernel(sortSource, "mark_entries"), n, device.Int(n), device.Int(s.rows), start, a.index, a.numbers())
 			s.scanner.start(l, a.numbers(), summary)
 		}),
 	})
@@ -108,8 +108,8 @@ func (a *assembly) write(entries, kept int) error {
 			}
 			return nil
 		},
-		GPU: launches(func(l *launcher) {
-			l.threads(indexKernel(sortSource, "write_plan"), max(kept, p.Rows+1),
+		GPU: Launches(func(l *Launcher) {
+			l.Threads(indexKernel(sortSource, "write_plan"), max(kept, p.Rows+1),
 				device.Int(kept), device.Int(p.Rows), a.numbers(), a.index, a.source, p.Start, p.Index, p.SourceStart, p.Source)
 		}),
 	})

@@ -59,7 +59,7 @@ func (a *Matrix[T]) TimesBlock(y Block[T], alpha T, x Block[T], beta T) {
 			accumulators[T](a.Queue()).TimesBlock(h.Pool(), y.with(y.Values.On(h)), alpha, a.On(h), x.with(x.Values.On(h)), beta)
 			return nil
 		},
-		GPU: launches(func(l *launcher) { a.startTimesBlock(l, y, alpha, x, beta, pieces) }),
+		GPU: Launches(func(l *Launcher) { a.startTimesBlock(l, y, alpha, x, beta, pieces) }),
 	})
 }
 
@@ -76,7 +76,7 @@ func pieceSums[T num.Number](q *device.Queue, n int) *device.Array[T] {
 	return k.sums
 }
 
-func (a *Matrix[T]) startTimesBlock(l *launcher, y Block[T], alpha T, x Block[T], beta T, pieces *device.Array[T]) {
+func (a *Matrix[T]) startTimesBlock(l *Launcher, y Block[T], alpha T, x Block[T], beta T, pieces *device.Array[T]) {
 	if y.Rows == 0 || y.Cols == 0 {
 		return
 	}
@@ -94,10 +94,10 @@ func (a *Matrix[T]) startTimesBlock(l *launcher, y Block[T], alpha T, x Block[T]
 	source := fmt.Sprintf("constexpr int WIDTH = %d, PACK = %d;\n%s%s", width, pack, rowsHeader, blockKernels)
 	rows, cols, rowStride, colStride := device.Int(a.Rows), device.Int(packs), device.Int(x.RowStride/pack), device.Int(x.ColStride)
 	if pieces != nil {
-		l.threads(device.NewKernel[T](source, "sum_pieces"), min(warp*a.pieceCount(), residentBlocks*accel.BlockSize),
+		l.Threads(device.NewKernel[T](source, "sum_pieces"), min(warp*a.pieceCount(), residentBlocks*accel.BlockSize),
 			rows, cols, device.Int(across), rowStride, colStride, a.Start, a.Index, a.Values, x.Values, pieces)
 	}
-	l.blocks(device.NewKernel[T](source, "times_block"), ceilDiv(a.Rows*across*along, accel.BlockSize),
+	l.Blocks(device.NewKernel[T](source, "times_block"), ceilDiv(a.Rows*across*along, accel.BlockSize),
 		rows, cols, device.Int(across), device.Int(along), rowStride, colStride, device.Int(y.RowStride), device.Int(y.ColStride),
 		device.Value(alpha), device.Value(beta), a.Start, a.Index, a.Values, x.Values, pieces, y.Values)
 }

@@ -76,7 +76,7 @@ func (w Window) in(others ...device.Operand) []device.Operand {
 }
 
 func (w Window) arg() device.Struct {
-	return device.Struct{w.copies.Start, w.copies.Source, w.Start, device.Int(w.Rows) * flagArg(w.Own), device.Int(w.Lo), device.Int(w.Hi)}
+	return device.Struct{w.copies.Start, w.copies.Source, w.Start, device.Int(w.Rows) * device.Bool(w.Own), device.Int(w.Lo), device.Int(w.Hi)}
 }
 
 // A hostWindow is a Window inside the host form of a task.

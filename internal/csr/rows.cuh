@@ -18,15 +18,6 @@ inline int first_from(const int* ascending, int lo, int hi, i64 key) {
 // row_of returns the row that holds entry k.
 inline int row_of(const int* start, int rows, int k) { return first_from(start, 1, rows, i64(k) + 1) - 1; }
 
-template <class V>
-V from_lane(V x, int source) {
-  return __shfl_sync(ALL_LANES, x, source);
-}
-template <class R>
-Complex<R> from_lane(Complex<R> z, int source) {
-  return {from_lane(z.re, source), from_lane(z.im, source)};
-}
-
 // The functions below are for every thread of a BLOCK_KERNEL. Each begins with a barrier.
 
 template <class V, class Combine>

@@ -62,7 +62,7 @@ func runScan(w *workspace, counts *device.Array[int32], total *device.Array[int6
 			}
 			return nil
 		},
-		GPU: launches(func(l *launcher) { s.start(l, counts, total) }),
+		GPU: Launches(func(l *Launcher) { s.start(l, counts, total) }),
 	})
 }
 
@@ -72,15 +72,15 @@ type scanner struct{ sums *device.Array[int64] }
 func newScanner(w *workspace) scanner { return scanner{temporary[int64](w, residentBlocks)} }
 
 // start also copies the total to the first element of total, unless that is nil.
-func (s scanner) start(l *launcher, counts *device.Array[int32], total *device.Array[int64]) {
+func (s scanner) start(l *Launcher, counts *device.Array[int32], total *device.Array[int64]) {
 	n := counts.Len() - 1
 	share, blocks := scanInOneBlock, 1
 	if n > share {
 		share = ceilDiv(n, residentBlocks*scanTile) * scanTile
 		blocks = ceilDiv(n, share)
-		l.blocks(indexKernel(scanSource, "add_shares"), blocks-1, device.Int(n), device.Int(share), counts, s.sums)
+		l.Blocks(indexKernel(scanSource, "add_shares"), blocks-1, device.Int(n), device.Int(share), counts, s.sums)
 	}
-	l.blocks(indexKernel(scanSource, "scan_shares"), blocks, device.Int(n), device.Int(share), counts, s.sums, total)
+	l.Blocks(indexKernel(scanSource, "scan_shares"), blocks, device.Int(n), device.Int(share), counts, s.sums, total)
 }
 
 func tooMany(what string) error {

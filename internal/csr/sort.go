@@ -40,13 +40,13 @@ func newPairSort(w *workspace, p pairs) *pairSort {
 // start sorts by row, column and position. It sets rowStart, which must hold zeros, and each sorted
 // pair's column and position in index and source. It sets kept to the number of pairs, and outside,
 // which must hold 0, to the distance of the first bad one from the end; both are nil for a transpose.
-func (s *pairSort) start(l *launcher, rowStart, index, source *device.Array[int32], kept, outside *device.Array[int64]) {
+func (s *pairSort) start(l *Launcher, rowStart, index, source *device.Array[int32], kept, outside *device.Array[int64]) {
 	n, rows, cols := s.row.Len(), device.Int(s.rows), device.Int(s.cols)
 	slots := source // not needed for anything else yet
-	l.threads(indexKernel(sortSource, "count_pairs"), n, device.Int(n), rows, cols, s.row, s.col, rowStart, slots, s.hasLong, outside)
+	l.Threads(indexKernel(sortSource, "count_pairs"), n, device.Int(n), rows, cols, s.row, s.col, rowStart, slots, s.hasLong, outside)
 	s.scanner.start(l, rowStart, kept)
-	l.threads(indexKernel(sortSource, "place_pairs"), n, device.Int(n), cols, s.row, s.col, s.colStart, rowStart, slots, s.spareIndex, s.spareSource, s.hasLong)
-	l.threads(indexKernel(sortSource, "sort_runs"), n, rows, flagArg(s.col == nil), rowStart, s.spareIndex, s.spareSource, index, source)
+	l.Threads(indexKernel(sortSource, "place_pairs"), n, device.Int(n), cols, s.row, s.col, s.colStart, rowStart, slots, s.spareIndex, s.spareSource, s.hasLong)
+	l.Threads(indexKernel(sortSource, "sort_runs"), n, rows, device.Bool(s.col == nil), rowStart, s.spareIndex, s.spareSource, index, source)
 
 	longest, passes := n, 0
 	if s.col == nil {
@@ -60,7 +60,7 @@ func (s *pairSort) start(l *launcher, rowStart, index, source *device.Array[int3
 	arrays := [...][2]*device.Array[int32]{{index, source}, {s.spareIndex, s.spareSource}}
 	for pass := range passes {
 		from, to := arrays[pass%2], arrays[1-pass%2]
-		l.threads(indexKernel(sortSource, "merge_runs"), min(n, residentBlocks*accel.BlockSize),
+		l.Threads(indexKernel(sortSource, "merge_runs"), min(n, residentBlocks*accel.BlockSize),
 			rows, device.Int(pass), device.Int(passes), s.hasLong, rowStart, from[0], from[1], to[0], to[1])
 	}
 }

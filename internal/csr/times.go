@@ -58,7 +58,7 @@ func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit, hub int
 			finder.summary.On(h)[entriesInSummary] = int64(entries)
 			return nil
 		},
-		GPU: launches(func(l *launcher) {
+		GPU: Launches(func(l *Launcher) {
 			finder.start(l, c.Start, nil)
 			scanner.start(l, c.Start, finder.summary)
 		}),
@@ -86,7 +86,7 @@ func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit, hub int
 		err := w.run(device.Task{Event: "MatMatMultPattern", Operands: []device.Operand{index}, Host: func(h device.Host) error {
 			formed.JoinColumns(h.Pool(), c.Index.On(h))
 			return nil
-		}, GPU: launches(func(*launcher) {})})
+		}, GPU: Launches(func(*Launcher) {})})
 		if index = c.Index.In(); err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit, hub int
 		formed.JoinValues(h.Pool(), c.Values.On(h))
 		return nil
 	}
-	task.GPU = launches(func(l *launcher) {
+	task.GPU = Launches(func(l *Launcher) {
 		if missed {
 			finder.start(l, c.Start, c.Index)
 		}
@@ -118,7 +118,7 @@ func Retimes[T num.Number](c, a, b *Matrix[T]) error {
 		accumulators[T](q).Retimes(h.Pool(), c.On(h), a.On(h), b.On(h))
 		return nil
 	}
-	task.GPU = launches(func(l *launcher) { startProductValues(l, c, a, b, nil, nil) })
+	task.GPU = Launches(func(l *Launcher) { startProductValues(l, c, a, b, nil, nil) })
 	q.Run(task)
 	return q.Err()
 }

@@ -75,7 +75,7 @@ func newColumnFinder(w *workspace, a, b Pattern, hub int) *columnFinder {
 }
 
 // start counts and stashes the rows or, given index, writes there those that the stash missed.
-func (f *columnFinder) start(l *launcher, start, index *device.Array[int32]) {
+func (f *columnFinder) start(l *Launcher, start, index *device.Array[int32]) {
 	a, b := f.a, f.b
 	arrays := []device.Arg{device.Int(f.poolSize), a.Start, a.Index, b.Start, b.Index, start, index, f.stashedAt, f.stash, f.summary}
 	products := a.meanRow() * b.meanRow()
@@ -84,14 +84,14 @@ func (f *columnFinder) start(l *launcher, start, index *device.Array[int32]) {
 	if !allLong {
 		across := min(lanes, lanesFor(b.meanRow()/bEntriesPerFinder))
 		shape := []device.Arg{device.Int(a.Rows), device.Int(bits.TrailingZeros(uint(lanes))), device.Int(across), longestShortRow(a)}
-		l.blocks(indexKernel(timesPatternSource, "find_short_rows"), ceilDiv(a.Rows*lanes, accel.BlockSize), append(shape, arrays...)...)
+		l.Blocks(indexKernel(timesPatternSource, "find_short_rows"), ceilDiv(a.Rows*lanes, accel.BlockSize), append(shape, arrays...)...)
 	}
-	shape := []device.Arg{device.Int(a.Rows), flagArg(allLong), device.Int(f.hub)}
-	l.blocks(indexKernel(timesPatternSource, "find_long_rows"), blocksForLongRows(a.Rows, allLong), append(shape, arrays...)...)
+	shape := []device.Arg{device.Int(a.Rows), device.Bool(allLong), device.Int(f.hub)}
+	l.Blocks(indexKernel(timesPatternSource, "find_long_rows"), blocksForLongRows(a.Rows, allLong), append(shape, arrays...)...)
 }
 
 // startProductValues sets the values of c = a·b, and the indices of the rows that are in the stash, if any.
-func startProductValues[T num.Number](l *launcher, c, a, b *Matrix[T], stashedAt, stash *device.Array[int32]) {
+func startProductValues[T num.Number](l *Launcher, c, a, b *Matrix[T], stashedAt, stash *device.Array[int32]) {
 	arrays := []device.Arg{a.Start, a.Index, a.Values, b.Start, b.Index, b.Values, c.Start, c.Index, c.Values, stashedAt, stash}
 	across := lanesFor(b.meanRow() / bEntriesPerSummer)
 	lanes := max(2, across, lanesFor((rowSlack*c.meanRow()+spareEntries)/columnsPerLane))
@@ -99,7 +99,7 @@ func startProductValues[T num.Number](l *launcher, c, a, b *Matrix[T], stashedAt
 		lanes = 0
 	}
 	shape := []device.Arg{device.Int(a.Rows), device.Int(lanes), longestShortRow(a.Pattern)}
-	l.blocks(device.NewKernel[T](timesValuesSource, "sum_short_rows"), ceilDiv(a.Rows*lanes, accel.BlockSize), append(shape, arrays...)...)
+	l.Blocks(device.NewKernel[T](timesValuesSource, "sum_short_rows"), ceilDiv(a.Rows*lanes, accel.BlockSize), append(shape, arrays...)...)
 	shape = append(shape, device.Int(across))
-	l.blocks(device.NewKernel[T](timesValuesSource, "sum_long_rows"), blocksForLongRows(a.Rows, lanes == 0), append(shape, arrays...)...)
+	l.Blocks(device.NewKernel[T](timesValuesSource, "sum_long_rows"), blocksForLongRows(a.Rows, lanes == 0), append(shape, arrays...)...)
 }

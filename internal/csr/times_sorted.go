@@ -26,8 +26,8 @@ func timesBySorting[T num.Number](a, b *Matrix[T], limit int) (*Matrix[T], error
 	defer w.close()
 	entries := a.Nonzeros()
 	first := temporary[int32](w, entries+1)
-	if err := w.run(device.Task{Event: event, Operands: a.In(b.In()...), GPU: launches(func(l *launcher) {
-		l.threads(device.NewKernel[T](source, "count_terms"), entries, device.Int(entries), a.Index, b.Start, first)
+	if err := w.run(device.Task{Event: event, Operands: a.In(b.In()...), GPU: Launches(func(l *Launcher) {
+		l.Threads(device.NewKernel[T](source, "count_terms"), entries, device.Int(entries), a.Index, b.Start, first)
 	})}); err != nil {
 		return nil, err
 	}
@@ -38,8 +38,8 @@ func timesBySorting[T num.Number](a, b *Matrix[T], limit int) (*Matrix[T], error
 		return nil, err
 	}
 	row, column, value := temporary[int32](w, terms), temporary[int32](w, terms), temporary[T](w, terms)
-	if err := w.run(device.Task{Event: event, Operands: a.In(b.In(first.In())...), GPU: launches(func(l *launcher) {
-		l.threads(device.NewKernel[T](source, "list_terms"), terms, device.Int(terms), device.Int(a.Rows), device.Int(entries), first,
+	if err := w.run(device.Task{Event: event, Operands: a.In(b.In(first.In())...), GPU: Launches(func(l *Launcher) {
+		l.Threads(device.NewKernel[T](source, "list_terms"), terms, device.Int(terms), device.Int(a.Rows), device.Int(entries), first,
 			a.Start, a.Index, a.Values, b.Start, b.Index, b.Values, row, column, value)
 	})}); err != nil {
 		return nil, err

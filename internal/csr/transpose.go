@@ -23,7 +23,7 @@ func Transpose(p Pattern, side device.Side) (*Plan, error) {
 			sparse.Transpose(h.Pool(), sparse.Refill{RowStart: t.Start.On(h), ColIndex: t.Index.On(h), Source: t.Source.On(h)}, p.Start.On(h), p.Index.On(h))
 			return nil
 		},
-		GPU: launches(func(l *launcher) { s.start(l, t.Start, t.Index, t.Source, nil, nil) }),
+		GPU: Launches(func(l *Launcher) { s.start(l, t.Start, t.Index, t.Source, nil, nil) }),
 	})
 	if err != nil {
 		_ = t.Close()

@@ -75,42 +75,37 @@ func (p Pattern) place(side device.Side) device.Side { return p.Start.Place(p.In
 
 func (a *Matrix[T]) placeAll(side device.Side) device.Side { return a.place(a.Values.Place(side)) }
 
-// A launcher starts kernels one after another, until one fails.
-type launcher struct {
+// A Launcher starts kernels one after another, until one fails.
+type Launcher struct {
 	*device.Launcher
-	err error
+	Err error
 }
 
-// launches makes a task's GPU form.
-func launches(start func(l *launcher)) func(*device.Launcher) error {
+// Launches makes a task's GPU form.
+func Launches(start func(l *Launcher)) func(*device.Launcher) error {
 	return func(g *device.Launcher) error {
-		l := launcher{Launcher: g}
+		l := Launcher{Launcher: g}
 		start(&l)
-		return l.err
+		return l.Err
 	}
 }
 
-func (l *launcher) threads(k device.Kernel, n int, args ...device.Arg) {
-	if l.err == nil {
-		l.err = l.Launch(k, n, args...)
+// Threads is [device.Launcher.Launch].
+func (l *Launcher) Threads(k device.Kernel, n int, args ...device.Arg) {
+	if l.Err == nil {
+		l.Err = l.Launch(k, n, args...)
 	}
 }
 
-func (l *launcher) blocks(k device.Kernel, n int, args ...device.Arg) {
-	if l.err == nil {
-		l.err = l.LaunchBlocks(k, n, args...)
+// Blocks is [device.Launcher.LaunchBlocks].
+func (l *Launcher) Blocks(k device.Kernel, n int, args ...device.Arg) {
+	if l.Err == nil {
+		l.Err = l.LaunchBlocks(k, n, args...)
 	}
 }
 
 // indexKernel returns a kernel that touches no values, and so is compiled once for all types.
 func indexKernel(source, name string) device.Kernel { return device.NewKernel[float32](source, name) }
-
-func flagArg(set bool) device.Int {
-	if set {
-		return 1
-	}
-	return 0
-}
 
 // lanesFor returns the least power of two that is at least n, or else a warp.
 func lanesFor(n float64) int {

@@ -152,7 +152,7 @@ func (c *CuSOLVER[T]) permute(start, index []int32) {
 	c.start, c.index, c.sources = adopt(&c.constants, newStart), adopt(&c.constants, newIndex), adopt(&c.constants, sources)
 }
 
-func (c *CuSOLVER[T]) gather(l *launcher, target, source device.Arg, indices, scales buffer) {
+func (c *CuSOLVER[T]) gather(l *csr.Launcher, target, source device.Arg, indices, scales buffer) {
 	c.matrix.eachWord(l, "gather", indices.Len()/4, indices, scales, source, target)
 }
 
@@ -172,11 +172,11 @@ func (c *CuSOLVER[T]) Factor(a *csr.Matrix[T]) error {
 		return err
 	}
 	err = c.call(eventFactor, slices.Concat(m.in(), c.constants.in(), c.scratch.out()), func(g *device.Launcher, _ *cuda.SparseSolver) error {
-		l := &launcher{Launcher: g}
+		l := &csr.Launcher{Launcher: g}
 		m.eachLine(l, "find_scales", true, ruleLength, device.Int(0), c.scales)
 		m.eachLine(l, "scale_values", false, device.Int(0), c.scales, device.Struct{c.scaled, device.Bool(false)})
-		if c.gather(l, c.values, c.scaled, c.sources, nil); l.err != nil {
-			return l.err
+		if c.gather(l, c.values, c.scaled, c.sources, nil); l.Err != nil {
+			return l.Err
 		}
 		deficient, err := c.library.Factor(g.Stream(), c.workspace.At(g), c.config.PivotFloor(m.kind, m.Rows))
 		if err == nil && deficient >= 0 {
@@ -211,11 +211,11 @@ func (c *CuSOLVER[T]) Solve(x, b full.Matrix[T], op dense.Op) error {
 	for j := range b.Cols {
 		full.Copy(full.Column(c.vector.b, device.GPU), b.Block(0, j, b.Rows, 1))
 		if err := c.call(eventSolve, operands, func(g *device.Launcher, _ *cuda.SparseSolver) error {
-			l := &launcher{Launcher: g}
+			l := &csr.Launcher{Launcher: g}
 			c.gather(l, c.b, c.vector.b, c.orders, nil)
 			err := c.library.Solve(g.Stream(), c.x.At(g), c.b.At(g), c.workspace.At(g))
 			c.gather(l, c.vector.x, c.x, c.positions, c.scales)
-			return cmp.Or(l.err, err)
+			return cmp.Or(l.Err, err)
 		}); err != nil {
 			return err
 		}

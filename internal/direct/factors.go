@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/frontal"
@@ -113,14 +114,14 @@ func (f *factors) forest(v variant, scratch [5]buffer) device.Struct {
 }
 
 // start starts all of a factorization.
-func (f *factors) start(l *launcher, m *matrix, v variant) {
+func (f *factors) start(l *csr.Launcher, m *matrix, v variant) {
 	f.scale(l, m, v.method)
 	forest := f.forest(v, [...]buffer{f.outcome, f.values, f.updates, f.backups, f.delayedFrom})
-	l.start(f.kind, assembleSource, "reset", blocksFor(len(f.fronts)+1), forest, device.Int(len(f.fronts)))
+	startKernel(l, f.kind, assembleSource, "reset", blocksFor(len(f.fronts)+1), forest, device.Int(len(f.fronts)))
 	args := []device.Arg{forest, nil}
 	if f.stairs != nil {
 		args = append(args, f.stairs.arg)
-		l.start(f.kind, reflectSource, "clear_fronts", blocksFor(f.stairs.entries), f.stairs.arg, device.Int(f.stairs.entries))
+		startKernel(l, f.kind, reflectSource, "clear_fronts", blocksFor(f.stairs.entries), f.stairs.arg, device.Int(f.stairs.entries))
 	}
 	const shareSize = int(unsafe.Sizeof(share{}))
 	for _, next := range f.launches {
@@ -129,7 +130,7 @@ func (f *factors) start(l *launcher, m *matrix, v variant) {
 		}
 		shares := f.shareList.Slice(shareSize*next.first, shareSize*(next.first+next.count))
 		args[1] = device.Struct{shares, device.Int(next.count), device.Int(next.items), device.Int(next.step)}
-		l.start(f.kind, next.source, next.name, ceilDiv(next.items, next.perBlock), args...)
+		startKernel(l, f.kind, next.source, next.name, ceilDiv(next.items, next.perBlock), args...)
 	}
 }
 
@@ -149,7 +150,7 @@ func (f *factors) factor(m *matrix, v variant) (o outcome, err error) {
 		}
 		f.programs[v] = q.Record(func() {
 			q.Run(device.Task{
-				Event: eventFactor, Side: device.GPU, Capturable: true, GPU: launches(func(l *launcher) { f.start(l, m, v) }),
+				Event: eventFactor, Side: device.GPU, Capturable: true, GPU: csr.Launches(func(l *csr.Launcher) { f.start(l, m, v) }),
 				Operands: slices.Concat(m.in(), f.constants.in(), f.results.out(), f.scratch.out()),
 			})
 		})

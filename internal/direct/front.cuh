@@ -137,13 +137,4 @@ struct Batch {
   }
 };
 
-template <class R>
-R from_lane(R x, int source) {
-  return __shfl_sync(ALL_LANES, x, source);
-}
-template <class R>
-Complex<R> from_lane(Complex<R> z, int source) {
-  return {from_lane(z.re, source), from_lane(z.im, source)};
-}
-
 #define FOREST const __grid_constant__ Forest t

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/accel"
+	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
 )
 
@@ -53,31 +54,13 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 // blocksFor returns the blocks of a kernel that loops over so many threads' work.
 func blocksFor(threads int) int { return min(ceilDiv(threads, block), 4*residentBlocks) }
 
-// A launcher starts kernels one after another, until one fails.
-type launcher struct {
-	*device.Launcher
-	err error
-}
-
-// launches makes a task's GPU form.
-func launches(start func(l *launcher)) func(*device.Launcher) error {
-	return func(g *device.Launcher) error {
-		l := launcher{Launcher: g}
-		start(&l)
-		return l.err
-	}
-}
-
-// start takes the scalar type as a value, since that of the factors need not be the matrix's.
-func (l *launcher) start(kind num.Kind, source, name string, blocks int, args ...device.Arg) {
-	if l.err != nil {
-		return
-	}
+// startKernel takes the scalar type as a value, since that of the factors need not be the matrix's.
+func startKernel(l *csr.Launcher, kind num.Kind, source, name string, blocks int, args ...device.Arg) {
 	newKernel := [...]func(source, name string) device.Kernel{
 		num.Float32: device.NewKernel[float32], num.Float64: device.NewKernel[float64],
 		num.Complex64: device.NewKernel[complex64], num.Complex128: device.NewKernel[complex128],
 	}[kind]
-	l.err = l.LaunchBlocks(newKernel(source, name), blocks, args...)
+	l.Blocks(newKernel(source, name), blocks, args...)
 }
 
 // A buffer is an array whose type only the kernels know.

@@ -38,7 +38,7 @@ func newMatrix(p csr.Pattern, kind num.Kind) (m *matrix, err error) {
 	m = &matrix{Pattern: p, kind: kind, values: device.NewArray[uint8](q, p.Nonzeros()*kind.Size(), whatCopy)}
 	m.Start, m.Index = device.NewArray[int32](q, p.Rows+1, whatCopy), device.NewArray[int32](q, p.Nonzeros(), whatCopy)
 	if err = device.Reserve(device.GPU, m.Start, m.Index, m.values); err == nil {
-		m.run(eventAnalyse, []device.Operand{p.Start.In(), p.Index.In(), m.Start.Out(), m.Index.Out()}, func(l *launcher) {
+		m.run(eventAnalyse, []device.Operand{p.Start.In(), p.Index.In(), m.Start.Out(), m.Index.Out()}, func(l *csr.Launcher) {
 			m.eachWord(l, "copy_words", p.Start.Len(), p.Start, m.Start)
 			m.eachWord(l, "copy_words", p.Index.Len(), p.Index, m.Index)
 		})
@@ -61,12 +61,12 @@ func (m *matrix) close() (err error) {
 	return cmp.Or(err, m.Close(), m.values.Close())
 }
 
-func (m *matrix) run(event string, operands []device.Operand, start func(*launcher)) {
-	m.Queue().Run(device.Task{Event: event, Side: device.GPU, Operands: operands, GPU: launches(start)})
+func (m *matrix) run(event string, operands []device.Operand, start func(*csr.Launcher)) {
+	m.Queue().Run(device.Task{Event: event, Side: device.GPU, Operands: operands, GPU: csr.Launches(start)})
 }
 
-func (m *matrix) eachWord(l *launcher, kernel string, words int, args ...device.Arg) {
-	l.start(m.kind, matrixSource, kernel, blocksFor(words), append([]device.Arg{device.Int(words)}, args...)...)
+func (m *matrix) eachWord(l *csr.Launcher, kernel string, words int, args ...device.Arg) {
+	startKernel(l, m.kind, matrixSource, kernel, blocksFor(words), append([]device.Arg{device.Int(words)}, args...)...)
 }
 
 func (m *matrix) in() []device.Operand {
@@ -81,19 +81,19 @@ func (m *matrix) lines(byColumns bool) (device.Struct, int) {
 	return device.Struct{m.Start, m.Index, device.Int(0), m.values, device.Int(m.Rows)}, m.Rows
 }
 
-func (m *matrix) eachLine(l *launcher, kernel string, byColumns bool, args ...device.Arg) {
+func (m *matrix) eachLine(l *csr.Launcher, kernel string, byColumns bool, args ...device.Arg) {
 	lines, count := m.lines(byColumns)
-	l.start(m.kind, matrixSource, kernel, blocksFor(warp*count), append([]device.Arg{lines}, args...)...)
+	startKernel(l, m.kind, matrixSource, kernel, blocksFor(warp*count), append([]device.Arg{lines}, args...)...)
 }
 
 // ask returns what kernels write to so many words that start as zeros.
-func (m *matrix) ask(words int, operands []device.Operand, start func(l *launcher, answer buffer)) ([]uint64, error) {
+func (m *matrix) ask(words int, operands []device.Operand, start func(l *csr.Launcher, answer buffer)) ([]uint64, error) {
 	answer := device.NewArray[uint8](m.Queue(), 8*words, "findings")
 	defer answer.Close()
 	if err := answer.Reserve(device.GPU); err != nil {
 		return nil, err
 	}
-	m.run(eventFactor, append(operands, answer.InOut()), func(l *launcher) { start(l, answer) })
+	m.run(eventFactor, append(operands, answer.InOut()), func(l *csr.Launcher) { start(l, answer) })
 	return read[uint64](answer)
 }
 
@@ -102,7 +102,7 @@ func (m *matrix) has(p csr.Pattern) (bool, error) {
 	if m == nil || p.Rows != m.Rows || p.Cols != m.Cols || p.Nonzeros() != m.Nonzeros() {
 		return false, nil
 	}
-	differ, err := m.ask(1, []device.Operand{p.Start.In(), p.Index.In(), m.Start.In(), m.Index.In()}, func(l *launcher, differ buffer) {
+	differ, err := m.ask(1, []device.Operand{p.Start.In(), p.Index.In(), m.Start.In(), m.Index.In()}, func(l *csr.Launcher, differ buffer) {
 		m.eachWord(l, "compare_words", p.Start.Len(), p.Start, m.Start, differ)
 		m.eachWord(l, "compare_words", p.Index.Len(), p.Index, m.Index, differ)
 	})
@@ -111,7 +111,7 @@ func (m *matrix) has(p csr.Pattern) (bool, error) {
 
 // setValues copies the values of a matrix with the same pattern.
 func setValues[T num.Number](m *matrix, values *device.Array[T]) {
-	m.run(eventFactor, []device.Operand{values.In(), m.values.Out()}, func(l *launcher) {
+	m.run(eventFactor, []device.Operand{values.In(), m.values.Out()}, func(l *csr.Launcher) {
 		m.eachWord(l, "copy_words", m.values.Len()/4, values, m.values)
 	})
 }
@@ -124,11 +124,11 @@ type variant struct {
 
 // inspect returns the ways in which to try a method on the matrix, or the fault that rules it out.
 func (m *matrix) inspect(method frontal.Method) ([]variant, error) {
-	symmetric, tolerance := method != frontal.LU && method != frontal.QR, 0.0
+	symmetric, tolerance := method.IsSymmetric(), 0.0
 	if symmetric {
 		tolerance = math.Pow(m.kind.Epsilon(), 2.0/3)
 	}
-	found, err := m.ask(4, m.in(), func(l *launcher, findings buffer) {
+	found, err := m.ask(4, m.in(), func(l *csr.Launcher, findings buffer) {
 		m.eachLine(l, "inspect", false, device.Value(tolerance), findings)
 	})
 	if err != nil {
@@ -179,7 +179,7 @@ func (f *factors) scales(method frontal.Method) (rows, columns buffer) {
 }
 
 // scale finds the scales as the host does, and the scaled values in the factors' precision.
-func (f *factors) scale(l *launcher, m *matrix, method frontal.Method) {
+func (f *factors) scale(l *csr.Launcher, m *matrix, method frontal.Method) {
 	find := func(byColumns bool, rule device.Int, across, scales buffer) {
 		m.eachLine(l, "find_scales", byColumns, rule, across, scales)
 	}

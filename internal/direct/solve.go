@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/frontal"
 	"github.com/tandem-linalg/tandem/internal/num"
@@ -47,13 +48,13 @@ type request struct {
 func (f *factors) solve(m *matrix, config frontal.Config, w *workspace, r request) {
 	v := f.variant
 	m.Queue().Run(device.Task{
-		Event: eventSolve, Side: device.GPU, Capturable: true, GPU: launches(func(l *launcher) { f.startSolve(l, m, config, v, w, r) }),
+		Event: eventSolve, Side: device.GPU, Capturable: true, GPU: csr.Launches(func(l *csr.Launcher) { f.startSolve(l, m, config, v, w, r) }),
 		Operands: slices.Concat(r.operands, m.in(), f.constants.in(), f.results.in(), w.scratch.out()),
 		Flops:    4 / f.sides * f.entries * r.width * f.kind.FlopScale(), Bytes: 2 / f.sides * f.entries * f.kind.Size(),
 	})
 }
 
-func (f *factors) startSolve(l *launcher, m *matrix, config frontal.Config, v variant, w *workspace, r request) {
+func (f *factors) startSolve(l *csr.Launcher, m *matrix, config frontal.Config, v variant, w *workspace, r request) {
 	transposed, conjugate := r.op&dense.Transpose != 0, r.op&dense.Conjugate != 0
 	rowScales, colScales := f.scales(v.method)
 	in, out := device.Struct{f.rowOrder, rowScales, device.Int(m.Rows)}, device.Struct{f.colOrder, colScales, device.Int(m.Cols)}
@@ -77,17 +78,17 @@ func (f *factors) startSolve(l *launcher, m *matrix, config frontal.Config, v va
 	}
 	forest := f.forest(v, [5]buffer{})
 	sweep := func(name string, side, conjugate bool) {
-		l.start(f.kind, sweepSource, name, shared(warp*len(f.tasks)), forest, f.sweep(l, w, r.width, side, conjugate))
+		startKernel(l, f.kind, sweepSource, name, shared(warp*len(f.tasks)), forest, f.sweep(l, w, r.width, side, conjugate))
 	}
 	rotate := func(name string) {
-		l.start(f.kind, reflectSource, name, shared(block*len(f.fronts)), forest, f.sweep(l, w, r.width, false, false), f.stairs.arg)
+		startKernel(l, f.kind, reflectSource, name, shared(block*len(f.fronts)), forest, f.sweep(l, w, r.width, false, false), f.stairs.arg)
 	}
 	lines, count := m.lines(transposed)
 
-	l.start(m.kind, refineSource, "begin", 1, refinement)
+	startKernel(l, m.kind, refineSource, "begin", 1, refinement)
 	for step := 0; step == 0 || r.refined && step <= steps+1; step++ {
-		l.start(m.kind, refineSource, "find_residual", shared(8*count), refinement, device.Int(step), lines)
-		l.start(m.kind, refineSource, "judge", shared(w.length), refinement, device.Int(step))
+		startKernel(l, m.kind, refineSource, "find_residual", shared(8*count), refinement, device.Int(step), lines)
+		startKernel(l, m.kind, refineSource, "judge", shared(w.length), refinement, device.Int(step))
 		switch {
 		case step > steps:
 			return
@@ -101,11 +102,11 @@ func (f *factors) startSolve(l *launcher, m *matrix, config frontal.Config, v va
 			rotate("rotate_up")
 			sweep("descend", true, false)
 		}
-		l.start(m.kind, refineSource, "correct", shared(w.length), refinement, device.Int(step))
+		startKernel(l, m.kind, refineSource, "correct", shared(w.length), refinement, device.Int(step))
 	}
 }
 
-func (f *factors) sweep(l *launcher, w *workspace, width int, side, conjugate bool) device.Struct {
+func (f *factors) sweep(l *csr.Launcher, w *workspace, width int, side, conjugate bool) device.Struct {
 	return device.Struct{
 		l.Gate(), w.active, f.taskList, w.y, w.x, w.tails, w.counters, device.Int(len(f.tasks)), device.Int(len(f.fronts)),
 		device.Int(width), device.Int(w.length), device.Int(len(f.tree.Border)), device.Bool(side), device.Bool(conjugate),

@@ -15,7 +15,7 @@ import (
 	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
-// A Method is a kind of factorization. All but QR take a square matrix.
+// A Method is a kind of factorization, dense or sparse. All but QR take a square matrix.
 type Method uint8
 
 // The methods. The symmetric ones take both triangles.
@@ -26,6 +26,9 @@ const (
 	CholeskyOrLDL
 	QR
 )
+
+// IsSymmetric reports whether the method has one triangular factor, and its adjoint or transpose.
+func (m Method) IsSymmetric() bool { return m != LU && m != QR }
 
 // Factors is the numeric phase in one precision, with the memory that it keeps for the next values.
 type Factors[T num.Number] struct {

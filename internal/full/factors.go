@@ -8,28 +8,14 @@ import (
 	"github.com/tandem-linalg/tandem/internal/cuda"
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/frontal"
 	"github.com/tandem-linalg/tandem/internal/num"
 )
-
-// A Method is a kind of factorization.
-type Method uint8
-
-// The methods. LDL takes a Hermitian matrix or a complex symmetric one; cuSOLVER has nothing for
-// the first if it is complex, and so the GPU uses LU for it.
-const (
-	LU Method = iota
-	Cholesky
-	LDL
-	CholeskyOrLDL
-	QR
-)
-
-func (m Method) isSymmetric() bool { return m != LU && m != QR }
 
 // Factors is a factorization, and the memory that it keeps from one matrix to the next.
 type Factors[T num.Number] struct {
 	queue  *device.Queue
-	asked  Method
+	asked  frontal.Method
 	source string // of the kernels
 	form[T]
 
@@ -49,14 +35,14 @@ type Factors[T num.Number] struct {
 
 // A form is all that a recorded solve takes for granted.
 type form[T num.Number] struct {
-	method     Method
+	method     frontal.Method
 	symmetry   dense.Symmetry
 	packed     Matrix[T]
 	transposed bool // the factors are those of Aᵀ
 }
 
 // NewFactors returns a factorization that has no matrix yet.
-func NewFactors[T num.Number](q *device.Queue, method Method) *Factors[T] {
+func NewFactors[T num.Number](q *device.Queue, method frontal.Method) *Factors[T] {
 	return &Factors[T]{queue: q, asked: method, source: tilesSource + findingsSource, work: newWorkspace(q)}
 }
 
@@ -71,7 +57,7 @@ func (f *Factors[T]) Factor(a Matrix[T], inPlace bool) error {
 		return err
 	}
 	before := f.form
-	f.form = form[T]{method: f.asked, symmetry: dense.Hermitian, transposed: f.asked == QR && a.Rows < a.Cols}
+	f.form = form[T]{method: f.asked, symmetry: dense.Hermitian, transposed: f.asked == frontal.QR && a.Rows < a.Cols}
 	if f.transposed {
 		a = a.T()
 	}
@@ -97,7 +83,7 @@ func (f *Factors[T]) Factor(a Matrix[T], inPlace bool) error {
 	}
 
 	var err error
-	if f.asked.isSymmetric() {
+	if f.asked.IsSymmetric() {
 		err = f.factorSymmetric(a, inPlace)
 	} else {
 		err = f.factorBy(f.asked)
@@ -121,11 +107,11 @@ func (f *Factors[T]) reserve(a Matrix[T], inPlace bool) error {
 		}
 	}
 	switch f.asked {
-	case LU:
+	case frontal.LU:
 		pivots = min(a.Rows, a.Cols)
-	case QR:
+	case frontal.QR:
 		scales = a.Cols
-	case LDL, CholeskyOrLDL:
+	case frontal.LDL, frontal.CholeskyOrLDL:
 		pivots, widePivots, scales = a.Cols, a.Cols, a.Cols
 	}
 	if err := cmp.Or(
@@ -169,22 +155,22 @@ func (f *Factors[T]) readFindings() (found findings, err error) {
 // factorSymmetric factors f.packed, which load has filled from a.
 func (f *Factors[T]) factorSymmetric(a Matrix[T], inPlace bool) error {
 	diagonal := Column(f.scales, a.Side).T()
-	if f.asked == LDL {
+	if f.asked == frontal.LDL {
 		found, err := f.readFindings()
 		if err != nil {
 			return err
 		}
 		return f.factorIndefinite(found, nil)
 	}
-	if f.asked == CholeskyOrLDL && inPlace {
+	if f.asked == frontal.CholeskyOrLDL && inPlace {
 		Copy(diagonal, a.diagonal(0))
 	}
 	// Most matrices pass, so Cholesky starts without waiting to hear about the symmetry.
-	found, err := f.run(Cholesky)
+	found, err := f.run(frontal.Cholesky)
 	if err != nil {
 		return err
 	}
-	if f.asked == Cholesky {
+	if f.asked == frontal.Cholesky {
 		return cmp.Or(f.inputFault(found, found.notHermitian), f.pivotFault(found))
 	}
 	if found.notHermitian == 0 && f.pivotFault(found) == nil {
@@ -215,12 +201,12 @@ func (f *Factors[T]) factorIndefinite(found findings, restore func()) error {
 		return err
 	}
 	if f.packed.Side == device.GPU && num.KindOf[T]().IsComplex() && found.notHermitian == 0 && found.notSymmetric != 0 {
-		return f.factorBy(LU)
+		return f.factorBy(frontal.LU) // cuSOLVER has no LDLᴴ
 	}
-	return f.factorBy(LDL)
+	return f.factorBy(frontal.LDL)
 }
 
-func (f *Factors[T]) factorBy(method Method) error {
+func (f *Factors[T]) factorBy(method frontal.Method) error {
 	found, err := f.run(method)
 	if err != nil {
 		return err
@@ -250,27 +236,27 @@ func (f *Factors[T]) pivotFault(found findings) error {
 		failure.Fault = dense.ErrNotFinite
 	case found.deficient == 0:
 		return nil
-	case f.method == Cholesky:
+	case f.method == frontal.Cholesky:
 		failure.Fault = dense.ErrNotPositiveDefinite
-	case f.method == QR:
+	case f.method == frontal.QR:
 		failure.Fault = dense.ErrRankDeficient
 	}
 	return fault.Trace(new(failure))
 }
 
 // run overwrites f.packed with its factors, and waits for the findings.
-func (f *Factors[T]) run(method Method) (findings, error) {
+func (f *Factors[T]) run(method frontal.Method) (findings, error) {
 	f.method = method
 	a := f.packed
 	if a.isEmpty() {
 		return findings{}, f.queue.Err()
 	}
-	event, multiplyAdds := method.cost(a.Rows, a.Cols)
+	event, multiplyAdds := cost(method, a.Rows, a.Cols)
 	operands := append(make([]device.Operand, 0, 3), a.Values.InOut(), f.findings.InOut())
 	switch method {
-	case LU, LDL:
+	case frontal.LU, frontal.LDL:
 		operands = append(operands, f.pivots.Out())
-	case QR:
+	case frontal.QR:
 		operands = append(operands, f.scales.Out())
 	}
 	var (
@@ -285,7 +271,7 @@ func (f *Factors[T]) run(method Method) (findings, error) {
 		},
 		GPU: func(g *device.Launcher) error {
 			var err error
-			if method == LU {
+			if method == frontal.LU {
 				err = f.checkPivots(g, nil, nil) // getrf can turn a matrix with NaN into finite factors
 			}
 			if err == nil {
@@ -313,15 +299,15 @@ func (f *Factors[T]) run(method Method) (findings, error) {
 }
 
 // cost returns the method's event in the log, and its multiply-adds on an m×n matrix.
-func (m Method) cost(rows, cols int) (event string, multiplyAdds int) {
+func cost(m frontal.Method, rows, cols int) (event string, multiplyAdds int) {
 	long, short := max(rows, cols), min(rows, cols)
 	elimination := short * short * (3*long - short) / 6
 	switch m {
-	case LU:
+	case frontal.LU:
 		return "MatLUFactor", elimination
-	case QR:
+	case frontal.QR:
 		return "MatQRFactor", 2 * elimination
-	case Cholesky:
+	case frontal.Cholesky:
 		return "MatCholeskyFactor", elimination / 2
 	}
 	return "MatLDLFactor", elimination / 2
@@ -330,11 +316,11 @@ func (m Method) cost(rows, cols int) (event string, multiplyAdds int) {
 func (f *Factors[T]) factorOnHost(h device.Host) {
 	var err error
 	switch a := f.packed.on(h); f.method {
-	case LU:
+	case frontal.LU:
 		err = dense.LU(h.Pool(), a, f.pivots.On(h))
-	case Cholesky:
+	case frontal.Cholesky:
 		err = dense.Cholesky(h.Pool(), a)
-	case QR:
+	case frontal.QR:
 		err = dense.QR(h.Pool(), a, f.scales.On(h))
 	default:
 		err = dense.LDL(h.Pool(), a, f.pivots.On(h), f.symmetry)
@@ -342,7 +328,7 @@ func (f *Factors[T]) factorOnHost(h device.Host) {
 	failure, failed := errors.AsType[*dense.PivotError](err)
 	switch found := findingsIn(f.findings.On(h)); {
 	case !failed:
-	case failure.Fault == dense.ErrNotFinite && f.method != Cholesky: // there it is an overflow, since load has checked
+	case failure.Fault == dense.ErrNotFinite && f.method != frontal.Cholesky: // there it is an overflow, since load has checked
 		found.notFinite = markAt(failure.Index)
 	default:
 		found.deficient = markAt(failure.Index)
@@ -355,11 +341,11 @@ func (f *Factors[T]) factorOnGPU(g *device.Launcher) error {
 		return err
 	}
 	switch a := f.packed.at(g); f.method {
-	case LU:
+	case frontal.LU:
 		return lapack.Getrf(a, f.pivots.At(g))
-	case Cholesky:
+	case frontal.Cholesky:
 		return lapack.Potrf(a)
-	case QR:
+	case frontal.QR:
 		return lapack.Geqrf(a, f.scales.At(g))
 	default:
 		return lapack.Sytrf(a, f.pivots.At(g))

@@ -11,6 +11,7 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/conform"
 	"github.com/tandem-linalg/tandem/internal/dense"
+	"github.com/tandem-linalg/tandem/internal/frontal"
 	"github.com/tandem-linalg/tandem/internal/num"
 )
 
@@ -145,17 +146,17 @@ func testSquare[T num.Number](t *testing.T, target conform.Target) {
 	b, isComplex := newBench[T](t, target), num.KindOf[T]().IsComplex()
 	for _, c := range []struct {
 		name        string
-		asked, runs Method
+		asked, runs frontal.Method
 		mirror      dense.Op
 	}{
-		{"lu", LU, LU, dense.Plain},
-		{"qr", QR, QR, dense.Plain},
-		{"cholesky", Cholesky, Cholesky, dense.Adjoint},
-		{"stays-cholesky", CholeskyOrLDL, Cholesky, dense.Adjoint},
-		{"ldl", LDL, LDL, dense.Adjoint},
-		{"turns-to-ldl", CholeskyOrLDL, LDL, dense.Adjoint},
-		{"ldl-symmetric", LDL, LDL, dense.Transpose},
-		{"turns-to-ldl-symmetric", CholeskyOrLDL, LDL, dense.Transpose},
+		{"lu", frontal.LU, frontal.LU, dense.Plain},
+		{"qr", frontal.QR, frontal.QR, dense.Plain},
+		{"cholesky", frontal.Cholesky, frontal.Cholesky, dense.Adjoint},
+		{"stays-cholesky", frontal.CholeskyOrLDL, frontal.Cholesky, dense.Adjoint},
+		{"ldl", frontal.LDL, frontal.LDL, dense.Adjoint},
+		{"turns-to-ldl", frontal.CholeskyOrLDL, frontal.LDL, dense.Adjoint},
+		{"ldl-symmetric", frontal.LDL, frontal.LDL, dense.Transpose},
+		{"turns-to-ldl-symmetric", frontal.CholeskyOrLDL, frontal.LDL, dense.Transpose},
 	} {
 		if c.mirror == dense.Transpose && !isComplex {
 			continue
@@ -164,12 +165,12 @@ func testSquare[T num.Number](t *testing.T, target conform.Target) {
 		for _, n := range pick(target, []int{34}, []int{0, 1, 2, 31, 32, 65, 131}) {
 			A, negative := b.general(n, n), 0
 			if c.mirror != dense.Plain {
-				A, negative = b.symmetric(n, c.mirror, c.runs == Cholesky)
+				A, negative = b.symmetric(n, c.mirror, c.runs == frontal.Cholesky)
 			}
 			logAbs, phase := determinant(A)
 			runs := c.runs
-			if runs == LDL && c.mirror == dense.Adjoint && isComplex && target != conform.Host && n > 2 {
-				runs = LU
+			if runs == frontal.LDL && c.mirror == dense.Adjoint && isComplex && target != conform.Host && n > 2 {
+				runs = frontal.LU
 			}
 			b.eachPlacement(c.name, f, A, func(b bench[T], err error) {
 				conform.Must(b, err)
@@ -181,7 +182,7 @@ func testSquare[T num.Number](t *testing.T, target conform.Target) {
 					b.Errorf("method %d ran, want %d", f.Method(), runs)
 				}
 				inertia, err := f.Inertia()
-				if c.mirror != dense.Adjoint || runs == LU {
+				if c.mirror != dense.Adjoint || runs == frontal.LU {
 					conform.Fails(b, err, errors.ErrUnsupported, "inertia")
 				} else if want := (dense.Inertia{Negative: negative, Positive: n - negative}); err != nil || inertia != want {
 					b.Errorf("the inertia is %+v, %v; want %+v", inertia, err, want)
@@ -201,7 +202,7 @@ func TestRectangular(t *testing.T) {
 
 func testRectangular[T num.Number](t *testing.T, target conform.Target) {
 	b := newBench[T](t, target)
-	lu, qr := NewFactors[T](b.q, LU), NewFactors[T](b.q, QR)
+	lu, qr := NewFactors[T](b.q, frontal.LU), NewFactors[T](b.q, frontal.QR)
 	for _, shape := range pick(target, [][2]int{{7, 3}, {3, 7}}, [][2]int{{0, 3}, {3, 0}, {1, 4}, {4, 1}, {33, 33}, {130, 33}, {31, 97}}) {
 		A := b.general(shape[0], shape[1])
 		b.eachPlacement("lu", lu, A, func(b bench[T], err error) {
@@ -278,18 +279,18 @@ func testFaults[T num.Number](t *testing.T, target conform.Target) {
 		pivot      = func(fault dense.Fault) error { return &dense.PivotError{Index: at, Fault: fault} }
 	)
 	wide.set(1, at, cmplx.NaN())
-	for method, cases := range map[Method]map[string]struct {
+	for method, cases := range map[frontal.Method]map[string]struct {
 		A    plain
 		want error
 	}{
-		LU: {"empty": {empty, pivot(dense.ErrSingular)}, "nan": {notANumber, pivot(dense.ErrNotFinite)}, "wide": {wide, pivot(dense.ErrNotFinite)},
+		frontal.LU: {"empty": {empty, pivot(dense.ErrSingular)}, "nan": {notANumber, pivot(dense.ErrNotFinite)}, "wide": {wide, pivot(dense.ErrNotFinite)},
 			"2x2": {plain{2, 2, []complex128{1, 3, 2, 6}}, &dense.PivotError{Index: 1, Fault: dense.ErrSingular}}},
-		QR: {"empty": {empty, pivot(dense.ErrRankDeficient)}, "repeated": {repeated, pivot(dense.ErrRankDeficient)},
+		frontal.QR: {"empty": {empty, pivot(dense.ErrRankDeficient)}, "repeated": {repeated, pivot(dense.ErrRankDeficient)},
 			"nan": {notANumber, pivot(dense.ErrNotFinite)}},
-		Cholesky: {"empty": {empty, pivot(dense.ErrNotPositiveDefinite)}, "negative": {negative, pivot(dense.ErrNotPositiveDefinite)},
+		frontal.Cholesky: {"empty": {empty, pivot(dense.ErrNotPositiveDefinite)}, "negative": {negative, pivot(dense.ErrNotPositiveDefinite)},
 			"nan": {notANumber, pivot(dense.ErrNotFinite)}, "inf": {infinite, pivot(dense.ErrNotFinite)}, "lopsided": {lopsided, &AsymmetryError{65, 0}}},
-		LDL:           {"empty": {empty, pivot(dense.ErrSingular)}, "nan": {notANumber, pivot(dense.ErrNotFinite)}},
-		CholeskyOrLDL: {"empty": {empty, pivot(dense.ErrSingular)}, "inf": {infinite, pivot(dense.ErrNotFinite)}, "repeated": {repeated, new(AsymmetryError)}},
+		frontal.LDL:           {"empty": {empty, pivot(dense.ErrSingular)}, "nan": {notANumber, pivot(dense.ErrNotFinite)}},
+		frontal.CholeskyOrLDL: {"empty": {empty, pivot(dense.ErrSingular)}, "inf": {infinite, pivot(dense.ErrNotFinite)}, "repeated": {repeated, new(AsymmetryError)}},
 	} {
 		f := NewFactors[T](b.q, method)
 		for name, c := range cases {
@@ -310,7 +311,7 @@ func testFaults[T num.Number](t *testing.T, target conform.Target) {
 func TestRoundingIsNotAsymmetry(t *testing.T) {
 	conform.Each(t, func(t *testing.T, target conform.Target) {
 		b := newBench[float64](t, target)
-		f := NewFactors[float64](b.q, Cholesky)
+		f := NewFactors[float64](b.q, frontal.Cholesky)
 		noisy := plain{3, 3, []complex128{4, 1 + 1e-15, 1e-16, 1, 4, 0, -1e-16, 0, 4}}
 		conform.Must(t, f.Factor(b.store(noisy, layout{}).Matrix, false))
 		// A penalty on the diagonal must not excuse the rest of its row.
@@ -332,7 +333,7 @@ func testCheckKernels[T num.Number](t *testing.T, target conform.Target) {
 	}
 	b := newBench[T](t, target)
 	const n = 40
-	for _, method := range []Method{LU, Cholesky, LDL, QR} {
+	for _, method := range []frontal.Method{frontal.LU, frontal.Cholesky, frontal.LDL, frontal.QR} {
 		b.run(fmt.Sprint("method", method), func(b bench[T]) {
 			f, A := NewFactors[T](b.q, method), identity(n)
 			conform.Must(b, f.Factor(b.store(A, layout{}).Matrix, false))
@@ -342,7 +343,7 @@ func testCheckKernels[T num.Number](t *testing.T, target conform.Target) {
 			Copy(f.packed, b.store(A, layout{}).Matrix)
 			f.check()
 			want := findings{notFinite: markAt(37), deficient: markAt(35)}
-			if method == Cholesky {
+			if method == frontal.Cholesky {
 				want.notFinite = 0
 			}
 			if got := conform.Get(f.readFindings())(b); got != want {
@@ -360,7 +361,7 @@ func TestRefactoring(t *testing.T) {
 func testRefactoring[T num.Number](t *testing.T, target conform.Target) {
 	b := newBench[T](t, target)
 	n := pick(target, []int{9}, []int{300})
-	for _, method := range []Method{LU, CholeskyOrLDL, LDL, QR} {
+	for _, method := range []frontal.Method{frontal.LU, frontal.CholeskyOrLDL, frontal.LDL, frontal.QR} {
 		b.run(fmt.Sprint("method", method), func(b bench[T]) {
 			n := n[len(n)-1]
 			f, X := NewFactors[T](b.q, method), b.randomMatrix(n, 1)
@@ -395,7 +396,7 @@ func testRefactoring[T num.Number](t *testing.T, target conform.Target) {
 			}
 			indefinite, _ := b.symmetric(n, dense.Adjoint, false)
 			conform.Must(b, f.Factor(b.store(indefinite, layout{}).Matrix, false))
-			if method == CholeskyOrLDL && !program.Stale() {
+			if method == frontal.CholeskyOrLDL && !program.Stale() {
 				b.Error("a solve with Cholesky factors is not stale after LDL")
 			}
 		})

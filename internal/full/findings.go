@@ -9,6 +9,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/dense"
+	"github.com/tandem-linalg/tandem/internal/frontal"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/simd"
 )
@@ -55,7 +56,7 @@ func (f *Factors[T]) kernel(name string) device.Kernel {
 // not finite. On the GPU all this is one pass.
 func (f *Factors[T]) load(a Matrix[T]) {
 	dst, n, tolerance := f.packed, a.Rows, 0.0
-	if f.asked.isSymmetric() {
+	if f.asked.IsSymmetric() {
 		tolerance = asymmetryTolerance[T]()
 	}
 	operands := append(make([]device.Operand, 0, 4), a.Values.In(), f.sums.Out(), f.findings.InOut())
@@ -143,18 +144,18 @@ func (f *Factors[T]) check() {
 	a, method := f.packed, f.method
 	operands := append(make([]device.Operand, 0, 4), a.Values.In(), f.findings.InOut())
 	var wide *device.Array[int64]
-	if method == LU || method == LDL {
+	if method == frontal.LU || method == frontal.LDL {
 		operands = append(operands, f.pivots.In())
 	}
-	if method == LDL {
+	if method == frontal.LDL {
 		wide, operands = f.widePivots, append(operands, f.widePivots.Out())
 	}
 	f.queue.Run(device.Task{Event: "MatFactorCheck", Side: device.GPU, Operands: operands, GPU: func(g *device.Launcher) error {
 		stride, cols := device.Int(a.leading()), device.Int(a.Cols)
 		switch method {
-		case Cholesky:
+		case frontal.Cholesky:
 			return g.Launch(f.kernel("check_roots"), a.Cols, a.Values, stride, cols, f.findings)
-		case QR:
+		case frontal.QR:
 			tolerance := 4 * math.Sqrt(float64(a.Rows)) * num.KindOf[T]().Epsilon() // as in dense.QR
 			return g.Launch(f.kernel("check_rank"), warp*a.Cols, a.Values, stride, cols, device.Value(tolerance), f.findings)
 		}

@@ -9,15 +9,16 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/dense"
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/frontal"
 	"github.com/tandem-linalg/tandem/internal/num"
 )
 
 // Method returns the method that ran, which is never CholeskyOrLDL.
-func (f *Factors[T]) Method() Method { return f.method }
+func (f *Factors[T]) Method() frontal.Method { return f.method }
 
 // IsHermitian reports whether the matrix was found to be Hermitian, or real and symmetric.
 func (f *Factors[T]) IsHermitian() bool {
-	return f.asked.isSymmetric() && f.symmetry == dense.Hermitian
+	return f.asked.IsSymmetric() && f.symmetry == dense.Hermitian
 }
 
 // Packed returns a view of the factors as LAPACK stores them. For the QR of a wide matrix, they
@@ -26,7 +27,7 @@ func (f *Factors[T]) Packed() Matrix[T] { return f.packed }
 
 // Pivots returns a copy of LAPACK's pivots, which count from 1, or nil if the method has none.
 func (f *Factors[T]) Pivots() ([]int32, error) {
-	if f.method != LU && f.method != LDL {
+	if f.method != frontal.LU && f.method != frontal.LDL {
 		return nil, nil
 	}
 	return download(f.pivots)
@@ -34,7 +35,7 @@ func (f *Factors[T]) Pivots() ([]int32, error) {
 
 // Scales returns a copy of the τ of QR's reflectors, or nil for another method.
 func (f *Factors[T]) Scales() ([]T, error) {
-	if f.method != QR {
+	if f.method != frontal.QR {
 		return nil, nil
 	}
 	tau := Column(f.scales, f.packed.Side).T()
@@ -72,11 +73,11 @@ func (f *Factors[T]) LogDet() (dense.LogDet, error) {
 		more []T
 	)
 	switch f.method {
-	case LU:
+	case frontal.LU:
 		det = dense.LogDetLU(diagonal, pivots)
-	case Cholesky:
+	case frontal.Cholesky:
 		det = dense.LogDetCholesky(diagonal)
-	case QR:
+	case frontal.QR:
 		if more, err = f.Scales(); err == nil {
 			det = dense.LogDetQR(diagonal, more)
 		}
@@ -96,10 +97,10 @@ func (f *Factors[T]) Inertia() (dense.Inertia, error) {
 	switch {
 	case !f.IsHermitian():
 		return dense.Inertia{}, fault.Errorf("%w: inertia needs the Cholesky or LDL factors of a Hermitian matrix", errors.ErrUnsupported)
-	case f.method == LU:
+	case f.method == frontal.LU:
 		return dense.Inertia{}, fault.Errorf("%w: on the GPU a complex Hermitian matrix that is indefinite gets LU factors, "+
 			"which do not show its inertia; factor it on the host", errors.ErrUnsupported)
-	case f.method == Cholesky:
+	case f.method == frontal.Cholesky:
 		return dense.Inertia{Positive: f.packed.Rows}, nil
 	}
 	diagonal, err := f.entries(f.packed.diagonal(0))

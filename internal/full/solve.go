@@ -6,6 +6,7 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/cuda"
 	"github.com/tandem-linalg/tandem/internal/dense"
+	"github.com/tandem-linalg/tandem/internal/frontal"
 	"github.com/tandem-linalg/tandem/internal/num"
 )
 
@@ -62,9 +63,9 @@ func (f *Factors[T]) reduce(op dense.Op) (_ dense.Op, conjugate bool) {
 	switch {
 	case !num.KindOf[T]().IsComplex():
 		return op & dense.Transpose, false
-	case transposes && f.method == LU:
+	case transposes && f.method == frontal.LU:
 		return op, false
-	case transposes && f.method == QR:
+	case transposes && f.method == frontal.QR:
 		return dense.Adjoint, op != dense.Adjoint
 	case transposes && f.symmetry == dense.Hermitian:
 		op ^= dense.Adjoint
@@ -82,22 +83,22 @@ func (f *Factors[T]) substitute(b Matrix[T], op dense.Op) {
 	operands := append(make([]device.Operand, 0, 5), b.Values.InOut(), a.Values.In(), info.Out())
 	multiplyAdds := a.Rows * a.Cols
 	switch form.method {
-	case LU:
+	case frontal.LU:
 		operands = append(operands, pivots.In())
-	case LDL:
+	case frontal.LDL:
 		operands = append(operands, pivots.In(), widePivots.In())
-	case QR:
+	case frontal.QR:
 		operands, multiplyAdds = append(operands, scales.In()), 2*multiplyAdds-a.Cols*a.Cols/2
 	}
 	f.queue.Run(device.Task{
 		Event: "MatSolve", Side: a.Side, Operands: operands, Flops: flops[T](multiplyAdds * b.Cols), UsesLibrary: true,
 		Host: func(h device.Host) error {
 			switch form.method {
-			case LU:
+			case frontal.LU:
 				dense.SolveLU(h.Pool(), b.on(h), a.on(h), pivots.On(h), op)
-			case Cholesky:
+			case frontal.Cholesky:
 				dense.SolveCholesky(h.Pool(), b.on(h), a.on(h), op)
-			case QR:
+			case frontal.QR:
 				dense.SolveQR(h.Pool(), b.on(h), a.on(h), scales.On(h), op)
 			default:
 				dense.SolveLDL(h.Pool(), b.on(h), a.on(h), pivots.On(h), form.symmetry, op)
@@ -109,11 +110,11 @@ func (f *Factors[T]) substitute(b Matrix[T], op dense.Op) {
 			switch {
 			case err != nil:
 				return err
-			case form.method == LU:
+			case form.method == frontal.LU:
 				return lapack.Getrs(b.at(g), a.at(g), pivots.At(g), operation(op))
-			case form.method == Cholesky:
+			case form.method == frontal.Cholesky:
 				return lapack.Potrs(b.at(g), a.at(g))
-			case form.method == LDL:
+			case form.method == frontal.LDL:
 				return lapack.Sytrs(b.at(g), a.at(g), widePivots.At(g))
 			}
 			blas, err := openBLAS(f.queue, g)
