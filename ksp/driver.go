@@ -14,6 +14,24 @@ import (
 // maxSetbacks is the number of runs in a row that may fail to lower the true residual.
 const maxSetbacks = 3
 
+// anyGain is the part of a residual that a run must get below to have lowered it at all.
+const anyGain = 1 - 1e-12
+
+// A headway tells when runs have stopped lowering the true residual.
+type headway struct {
+	best     float64 // the lowest so far
+	setbacks int
+}
+
+// lasts notes a run, which is a setback unless its residual is below that part of the best.
+func (h *headway) lasts(residual, part float64) bool {
+	if h.setbacks++; residual < part*h.best {
+		h.setbacks = 0
+	}
+	h.best = min(h.best, residual)
+	return h.setbacks < maxSetbacks
+}
+
 // A drifter takes its quadratic forms from recurrences. When a run has gained much, their signs may
 // be rounding's, so only a fresh run can show that something is indefinite.
 type drifter interface{ drifts() }
@@ -41,9 +59,8 @@ type driver[T vec.Number] struct {
 	runs      int
 	running   bool
 	estimate  float64 // of the level, by the method
-	best      float64 // the lowest level so far
 	reduction float64 // the most that the next run is asked to gain
-	setbacks  int
+	headway   headway
 	margin    float64 // by which it aims below the tolerance
 }
 
@@ -79,7 +96,7 @@ func (d *driver[T]) start() error {
 	if err := d.begin(); err != nil {
 		return err
 	}
-	d.ceiling, d.best, d.reduction, d.margin = d.config.DivTol*d.level, d.level, num.KindOf[T]().Epsilon(), 1
+	d.ceiling, d.headway.best, d.reduction, d.margin = d.config.DivTol*d.level, d.level, num.KindOf[T]().Epsilon(), 1
 	first := d.level
 	if d.plan.plain() {
 		first = d.result.Residual
@@ -311,7 +328,7 @@ func (d *driver[T]) judge(ended Reason, steps int, target, goal float64) Reason 
 	if method, ok := d.runner.method.(interface{ once() bool }); ok && method.once() {
 		return Applied
 	}
-	residual, enough := d.level, 1-1e-12
+	residual, enough := d.level, anyGain
 	if ended == restart && d.estimate < residual/2 {
 		ended = reachedTarget
 	}
@@ -337,12 +354,8 @@ func (d *driver[T]) judge(ended Reason, steps int, target, goal float64) Reason 
 	default:
 		return ended
 	}
-	if d.setbacks++; residual < enough*d.best {
-		d.setbacks = 0
-	}
-	d.best = min(d.best, residual)
 	switch {
-	case d.setbacks < maxSetbacks:
+	case d.headway.lasts(residual, enough):
 		return 0
 	case ended == Breakdown:
 		return Breakdown

@@ -2,13 +2,14 @@ package ksp
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/vec"
 )
 
 // iterate is the solve of a nested solver: it moves x towards A⁻¹b, from zero or from x, until the
-// method's own estimate has fallen by the tolerance. It checks nothing, and a miss is no error.
+// method's own estimate has fallen by the tolerance, or restarts gain nothing. A miss is no error.
 func (s *Solver[T]) iterate(x, b *vec.Vec[T], fromZero bool) error {
 	defer s.queue.Hold()()
 	if s.runner == nil {
@@ -19,6 +20,7 @@ func (s *Solver[T]) iterate(x, b *vec.Vec[T], fromZero bool) error {
 	s.runner.dropStalePrograms()
 	r, left, first := s.runner, s.config.MaxIterations, 0.0
 	s.history = s.history[:0]
+	headway := headway{best: math.Inf(1)}
 	for runs, ended := 0, restart; ended == restart; runs++ {
 		if fromZero && runs == 0 {
 			x.Zero()
@@ -36,7 +38,7 @@ func (s *Solver[T]) iterate(x, b *vec.Vec[T], fromZero bool) error {
 		if s.plan.norm != NormNone {
 			target = max(target, s.config.RTol*first, s.config.ATol)
 		}
-		if err = cmp.Or(err, primeErr); err != nil || norm <= target || left == 0 {
+		if err = cmp.Or(err, primeErr); err != nil || norm <= target || left == 0 || !headway.lasts(norm, anyGain) {
 			return err
 		}
 		if err = r.begin(bounds{next, norm, target, s.config.DivTol * first, left, runs}, s); err == nil {

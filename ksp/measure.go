@@ -19,20 +19,29 @@ type measures struct{ whole, reducible, largest float64 }
 
 // measure sets R to the reducible part of b − Ax.
 //
-// When x is huge, as on a singular matrix, rounding can hide the whole residual. If it is discernible
-// beside what is being judged, the residual is taken again in extended precision.
+// When x is huge, as on a singular matrix, rounding can hide the whole residual. If it may matter,
+// the residual is taken again in extended precision.
 func (d *driver[T]) measure(x *vec.Vec[T]) (measures, error) {
 	r := d.runner
 	r.largest.Norm(x, vec.Infinity)
 	d.matrix.Residual(r.R, x, d.b)
 	m, err := d.norms()
-	if rounding := num.KindOf[T]().Epsilon() * d.size * m.largest; err == nil && isFinite(m.whole) && rounding > discernible*d.judged(m.whole) {
+	if err == nil && isFinite(m.whole) && d.mayHide(num.KindOf[T]().Epsilon()*d.size*m.largest, m.whole) {
 		if err := d.matrix.AccurateResidual(r.R, x, d.b); err != nil {
 			return m, err
 		}
 		return d.norms()
 	}
 	return m, err
+}
+
+// mayHide reports whether that much rounding matters in a residual of norm whole. The plain test needs less
+// of a margin than the others, since it can tell when the verdict itself is in doubt.
+func (d *driver[T]) mayHide(rounding, whole float64) bool {
+	if d.plan.ownTest() {
+		return rounding > discernible*d.judged(whole)
+	}
+	return rounding > 10*discernible*d.judged(whole) || whole <= d.tolerance && whole+rounding > d.tolerance
 }
 
 // judged returns the size of the residual that the stopping test can tell from one of norm whole.

@@ -111,6 +111,20 @@ func TestNullSpace(t *testing.T) {
 	})
 }
 
+// Nested solves multiply their limits, so one that cannot gain must not run to its own.
+func TestStalledInnerSolveGivesUp(t *testing.T) {
+	onEachTarget(t, func(t bench) {
+		rotation := conform.FromDense(row{0, 2}, row{-2, 0})
+		s := t.make(rotation, row{1, 0}, nil, "-ksp_type fgmres -pc_type ksp -ksp_ksp_type gmres -ksp_ksp_gmres_restart 1 -ksp_pc_type none")
+		log := s.A.Queue().Log()
+		log.Enable()
+		s.mustFail(ksp.Breakdown, ksp.Stalled)
+		if products := log.Report().Event("MatMult").Calls; products > 100 {
+			t.Errorf("it took %d products", products)
+		}
+	})
+}
+
 func TestLeftNullSpace(t *testing.T) {
 	onEachTarget(t, func(t bench) {
 		a := conform.FromDense(row{1, -1}, row{-2, 2}) // Aᵀ takes (2, 1) to zero

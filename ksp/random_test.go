@@ -97,7 +97,7 @@ func randomFlags(r *rand.Rand, target conform.Target, n int) string {
 		flags = append(flags, "-ksp_pc_side left")
 	}
 	if strings.HasPrefix(preconditioner, pc.TypeKSP) || strings.HasSuffix(preconditioner, pc.Schur) {
-		flags = append(flags, "-ksp_ksp_max_it 20 -fieldsplit_1_ksp_max_it 20") // or each application may take 10,000
+		flags = append(flags, "-ksp_ksp_max_it 20 -fieldsplit_ksp_max_it 20") // or each application may take 10,000
 	}
 	for _, option := range []string{"-ksp_eager", "-ksp_initial_guess_nonzero", "-ksp_gmres_restart 2", "-ksp_orthogonalization mgs", "-ksp_guess_type fischer",
 		"-ksp_rtol 1e-2", "-ksp_rtol 1e-15", "-pc_factor_levels 1", "-pc_factor_shift_type nonzero", "-pc_gamg_coarse_eq_limit 2"} {

@@ -25,13 +25,6 @@ T* at(u64 word) {
   return (T*)word;
 }
 
-// prefetch brings memory into the second-level cache, and holds no register while it does.
-inline void prefetch(const void* p) {
-#if __CUDA_ARCH__ >= 750
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(p));
-#endif
-}
-
 inline double number(u64 word) { return __longlong_as_double(word); }
 
 // A Sweep is the tiles of one block. Passes take turns to run backwards, so that each starts on
@@ -334,7 +327,6 @@ void run_pass(const u64* words, Numbers<S...>) {
     const auto load = [&](int u, u32 i) { (systems[S].load(elements[S], u, i), ...); };
     constexpr bool EARLY = SHARING * System::LOADS <= 2;  // more would hold too many registers during the product
     if (EARLY) each(load);
-    if (!EARLY && System::X > 0) each([&](int, u32 i) { (systems[S].request(i), ...); });
     const auto product = matrix.row(u32(tile) * BLOCK + threadIdx.x);
     if (System::X > 0) asm volatile("" ::: "memory");  // keeps the coefficients' loads here
     if (!EARLY) each(load);

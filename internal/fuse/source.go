@@ -47,9 +47,9 @@ type Kernel struct {
 	pass  *Pass
 	words []uint64 // of that pass
 	// The body is put together from these parts.
-	head, fields, evaluation, before, arrays, loads, prefetches, loop, stores, cached, after text
-	vectors, scalars                                                                         []Span
-	maxima, nextMaximum, nextSum                                                             int
+	head, fields, evaluation, before, arrays, loads, loop, stores, cached, after text
+	vectors, scalars                                                             []Span
+	maxima, nextMaximum, nextSum                                                 int
 }
 
 // Source returns the complete text to compile.
@@ -92,7 +92,7 @@ func (k *Kernel) translate(p *Pass) {
 }
 
 func (k *Kernel) reset(p *Pass) {
-	for _, part := range [...]*text{&k.head, &k.fields, &k.evaluation, &k.before, &k.arrays, &k.loads, &k.prefetches, &k.loop, &k.stores, &k.cached, &k.after} {
+	for _, part := range [...]*text{&k.head, &k.fields, &k.evaluation, &k.before, &k.arrays, &k.loads, &k.loop, &k.stores, &k.cached, &k.after} {
 		*part = (*part)[:0]
 	}
 	k.pass, k.Head, k.vectors, k.scalars = p, "", k.vectors[:0], k.scalars[:0]
@@ -176,8 +176,6 @@ func (k *Kernel) assemble(systems int) {
 	t = append(t, k.arrays...)
 	t.line("  };\n  void load(Elements& e, int u, u32 i) const {")
 	t = append(t, k.loads...)
-	t.line("  }\n  void request(u32 i) const {")
-	t = append(t, k.prefetches...)
 	t.line("  }\n  void apply(Elements& e, int u, u32 i, T product, double* sums) const {")
 	t = append(append(t, k.loop...), k.stores...)
 	t.line("  }\n  template <class Gather> static void finish(const u64* w, Gather gather) {")
@@ -213,7 +211,6 @@ func (k *Kernel) vector(s Span, kind num.Kind) int {
 		k.arrays.typed(kind, "    $T v#[U];\n", v)
 		if k.access(s).Reads {
 			k.loads.line("    e.v#[u] = p#[i];", v, v)
-			k.prefetches.line("    prefetch(p# + i);", v)
 		}
 	}
 	return v
