@@ -2,6 +2,7 @@ package mat
 
 import (
 	"cmp"
+	"sync/atomic"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/fault"
@@ -91,14 +92,23 @@ func clearMarked[T vec.Number](event string, v *vec.Vec[T], marks *device.Array[
 
 // indexList checks indices against n, and returns them as an array.
 func indexList(q *device.Queue, what string, indices []int, n int, mayRepeat bool) (*device.Array[int32], error) {
+	const perTask = 1 << 14
 	list := make([]int32, len(indices))
-	for k, i := range indices {
-		if i < 0 || i >= n {
+	var irregular atomic.Bool // unless it is set, the indices ascend within range
+	q.Pool().Ranges(len(indices), perTask, func(lo, hi int) {
+		regular := true
+		for k := lo; k < hi; k++ {
+			list[k] = int32(indices[k])
+			regular = regular && uint(indices[k]) < uint(n) && (k == 0 || indices[k] > indices[k-1])
+		}
+		irregular.CompareAndSwap(false, !regular)
+	})
+	for k := 0; irregular.Load() && k < len(indices); k++ {
+		if i := indices[k]; i < 0 || i >= n {
 			return nil, fault.Errorf("%w: %s %d, at place %d of the list, is not below %d", ErrInvalid, what, i, k, n)
 		}
-		list[k] = int32(i)
 	}
-	if !mayRepeat {
+	if !mayRepeat && irregular.Load() {
 		seen := make([]bool, n)
 		for _, i := range list {
 			if seen[i] {
