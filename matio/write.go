@@ -2,11 +2,11 @@ package matio
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/pkg/errors"
 
 	"github.com/tandem-linalg/tandem/comm"
