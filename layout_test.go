@@ -46,3 +46,14 @@ func TestImportsPointDown(t *testing.T) {
 		}
 	}
 }
+
+// `go get` of the module records only what its root package imports.
+func TestRootImportsAllThatTheLibraryNeeds(t *testing.T) {
+	const format = "{{with .Module}}{{.Path}}{{end}}"
+	root := list(t, format, "-deps", ".")
+	for _, needed := range list(t, format, "-deps", "./gallery", "./ksp", "./matio") {
+		if !slices.Contains(root, needed) {
+			t.Errorf("the root lacks %s", needed)
+		}
+	}
+}
