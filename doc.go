@@ -4,8 +4,8 @@
 // matrix with package mat, and solves with package ksp. [Main] takes the first two steps.
 package tandem
 
-// With these, `go get` of the module alone records the checksums of all that the library imports.
 import (
+	// With these, `go get` of the module alone records the checksums of all that the library imports.
 	_ "github.com/tandem-linalg/tandem/ksp"
 	_ "github.com/tandem-linalg/tandem/matio"
 )
