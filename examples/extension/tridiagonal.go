@@ -47,6 +47,8 @@ func (t *tridiagonal) Apply(y, x *vec.Vec[float64]) error {
 // Queued says that Apply never waits, so a solver may record it.
 func (*tridiagonal) Queued() {}
 
+var _ mat.Diagonaler[float64] = (*tridiagonal)(nil) // optional, and found by assertion
+
 func (t *tridiagonal) Diagonal(d *vec.Vec[float64]) error {
 	d.Copy(t.main)
 	return nil
