@@ -66,7 +66,7 @@ func SliceProducts[T num.Number](dst []T, count, height int, wide bool, stream [
 type Diagonal struct {
 	Column int // it multiplies x[Column+i]
 	Values int // it is values[Values+i]
-	Steps  int // if mirrored, steps[Steps+i·parts+p] is added to the bits of its p-th real part
+	Steps  int // if mirrored and there are steps, steps[Steps+i·parts+p] is added to the bits of its p-th real part
 }
 
 // Strip returns the number of rows that StencilProducts takes at a time.
@@ -76,6 +76,6 @@ func Strip[T num.Number]() int { return 4 * Lanes[T]() << (widened(kindOf[T]()) 
 // positive number of whole strips, or adds them to it, and reports whether dst then holds a NaN. It
 // needs Accelerated.
 func StencilProducts[T num.Number](dst []T, add bool, lo int, mirrored, stored []Diagonal, values []T, steps []int8, x []T) (nan bool) {
-	return diagonalsAVX(widened(kindOf[T]()), len(dst)/Strip[T](), lo, add, num.Cast[byte](mirrored), num.Cast[byte](stored),
+	return diagonalsAVX(widened(kindOf[T]()), len(dst)/Strip[T](), lo, add, len(steps) > 0, num.Cast[byte](mirrored), num.Cast[byte](stored),
 		base(dst), base(values), base(x), unsafe.SliceData(steps))
 }

@@ -20,4 +20,4 @@ func slicesAVX2(kind int, height int, wide int, count int, dst *byte, stream *ui
 // diagonalsAVX is the kernel of StencilProducts.
 //
 //go:noescape
-func diagonalsAVX(kind int, strips int, lo int, add bool, mirrored []byte, stored []byte, dst *byte, values *byte, x *byte, steps *int8) (nan bool)
+func diagonalsAVX(kind int, strips int, lo int, add bool, stepped bool, mirrored []byte, stored []byte, dst *byte, values *byte, x *byte, steps *int8) (nan bool)

@@ -5591,7 +5591,7 @@ kind3_height4_wide1_store:
 	VZEROUPPER
 	RET
 
-// func diagonalsAVX(kind int, strips int, lo int, add bool, mirrored []byte, stored []byte, dst *byte, values *byte, x *byte, steps *int8) (nan bool)
+// func diagonalsAVX(kind int, strips int, lo int, add bool, stepped bool, mirrored []byte, stored []byte, dst *byte, values *byte, x *byte, steps *int8) (nan bool)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3, MMX+
 TEXT ·diagonalsAVX(SB), NOSPLIT, $0-113
 	MOVQ kind+0(FP), AX
@@ -5625,13 +5625,16 @@ kind0_strip:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
+	MOVB   stepped+25(FP), DI
+	CMPB   DI, $0x00
+	JEQ    kind0_exact
 	MOVQ   mirrored_base+32(FP), DI
 	MOVQ   mirrored_len+40(FP), R8
 	ADDQ   DI, R8
 	CMPQ   DI, R8
-	JGE    kind0_mirrored_end
+	JGE    kind0_stepped_end
 
-kind0_mirrored:
+kind0_stepped:
 	MOVQ        (DI), R9
 	LEAQ        (BX)(R9*4), R9
 	MOVQ        8(DI), R10
@@ -5653,9 +5656,39 @@ kind0_mirrored:
 	VFMADD231PS 96(R9), Y5, Y4
 	ADDQ        $+24, DI
 	CMPQ        DI, R8
-	JLT         kind0_mirrored
+	JLT         kind0_stepped
 
-kind0_mirrored_end:
+kind0_stepped_end:
+	JMP kind0_rest
+
+kind0_exact:
+	MOVQ mirrored_base+32(FP), DI
+	MOVQ mirrored_len+40(FP), R8
+	ADDQ DI, R8
+	CMPQ DI, R8
+	JGE  kind0_twins_end
+
+kind0_twins:
+	MOVQ        (DI), R9
+	LEAQ        (BX)(R9*4), R9
+	MOVQ        8(DI), R10
+	LEAQ        (DX)(R10*4), R10
+	PREFETCHT0  512(R10)
+	VMOVUPS     (R10), Y5
+	VFMADD231PS (R9), Y5, Y1
+	VMOVUPS     32(R10), Y5
+	VFMADD231PS 32(R9), Y5, Y2
+	PREFETCHT0  576(R10)
+	VMOVUPS     64(R10), Y5
+	VFMADD231PS 64(R9), Y5, Y3
+	VMOVUPS     96(R10), Y5
+	VFMADD231PS 96(R9), Y5, Y4
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind0_twins
+
+kind0_twins_end:
+kind0_rest:
 	MOVQ stored_base+56(FP), DI
 	MOVQ stored_len+64(FP), R8
 	ADDQ DI, R8
@@ -5737,13 +5770,16 @@ kind1_strip:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
+	MOVB   stepped+25(FP), DI
+	CMPB   DI, $0x00
+	JEQ    kind1_exact
 	MOVQ   mirrored_base+32(FP), DI
 	MOVQ   mirrored_len+40(FP), R8
 	ADDQ   DI, R8
 	CMPQ   DI, R8
-	JGE    kind1_mirrored_end
+	JGE    kind1_stepped_end
 
-kind1_mirrored:
+kind1_stepped:
 	MOVQ        (DI), R9
 	LEAQ        (BX)(R9*8), R9
 	MOVQ        8(DI), R10
@@ -5765,9 +5801,39 @@ kind1_mirrored:
 	VFMADD231PD 96(R9), Y5, Y4
 	ADDQ        $+24, DI
 	CMPQ        DI, R8
-	JLT         kind1_mirrored
+	JLT         kind1_stepped
 
-kind1_mirrored_end:
+kind1_stepped_end:
+	JMP kind1_rest
+
+kind1_exact:
+	MOVQ mirrored_base+32(FP), DI
+	MOVQ mirrored_len+40(FP), R8
+	ADDQ DI, R8
+	CMPQ DI, R8
+	JGE  kind1_twins_end
+
+kind1_twins:
+	MOVQ        (DI), R9
+	LEAQ        (BX)(R9*8), R9
+	MOVQ        8(DI), R10
+	LEAQ        (DX)(R10*8), R10
+	PREFETCHT0  512(R10)
+	VMOVUPS     (R10), Y5
+	VFMADD231PD (R9), Y5, Y1
+	VMOVUPS     32(R10), Y5
+	VFMADD231PD 32(R9), Y5, Y2
+	PREFETCHT0  576(R10)
+	VMOVUPS     64(R10), Y5
+	VFMADD231PD 64(R9), Y5, Y3
+	VMOVUPS     96(R10), Y5
+	VFMADD231PD 96(R9), Y5, Y4
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind1_twins
+
+kind1_twins_end:
+kind1_rest:
 	MOVQ stored_base+56(FP), DI
 	MOVQ stored_len+64(FP), R8
 	ADDQ DI, R8
@@ -5853,13 +5919,16 @@ kind2_strip:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
+	MOVB   stepped+25(FP), DI
+	CMPB   DI, $0x00
+	JEQ    kind2_exact
 	MOVQ   mirrored_base+32(FP), DI
 	MOVQ   mirrored_len+40(FP), R8
 	ADDQ   DI, R8
 	CMPQ   DI, R8
-	JGE    kind2_mirrored_end
+	JGE    kind2_stepped_end
 
-kind2_mirrored:
+kind2_stepped:
 	MOVQ        (DI), R9
 	LEAQ        (BX)(R9*8), R9
 	MOVQ        8(DI), R10
@@ -5897,9 +5966,55 @@ kind2_mirrored:
 	VFMADD231PS Y11, Y9, Y8
 	ADDQ        $+24, DI
 	CMPQ        DI, R8
-	JLT         kind2_mirrored
+	JLT         kind2_stepped
 
-kind2_mirrored_end:
+kind2_stepped_end:
+	JMP kind2_rest
+
+kind2_exact:
+	MOVQ mirrored_base+32(FP), DI
+	MOVQ mirrored_len+40(FP), R8
+	ADDQ DI, R8
+	CMPQ DI, R8
+	JGE  kind2_twins_end
+
+kind2_twins:
+	MOVQ        (DI), R9
+	LEAQ        (BX)(R9*8), R9
+	MOVQ        8(DI), R10
+	LEAQ        (DX)(R10*8), R10
+	PREFETCHT0  512(R10)
+	VMOVUPS     (R10), Y9
+	VPERMILPS   $0xa0, Y9, Y10
+	VPERMILPS   $0xf5, Y9, Y9
+	VMOVUPS     (R9), Y11
+	VFMADD231PS Y11, Y10, Y1
+	VFMADD231PS Y11, Y9, Y2
+	VMOVUPS     32(R10), Y9
+	VPERMILPS   $0xa0, Y9, Y10
+	VPERMILPS   $0xf5, Y9, Y9
+	VMOVUPS     32(R9), Y11
+	VFMADD231PS Y11, Y10, Y3
+	VFMADD231PS Y11, Y9, Y4
+	PREFETCHT0  576(R10)
+	VMOVUPS     64(R10), Y9
+	VPERMILPS   $0xa0, Y9, Y10
+	VPERMILPS   $0xf5, Y9, Y9
+	VMOVUPS     64(R9), Y11
+	VFMADD231PS Y11, Y10, Y5
+	VFMADD231PS Y11, Y9, Y6
+	VMOVUPS     96(R10), Y9
+	VPERMILPS   $0xa0, Y9, Y10
+	VPERMILPS   $0xf5, Y9, Y9
+	VMOVUPS     96(R9), Y11
+	VFMADD231PS Y11, Y10, Y7
+	VFMADD231PS Y11, Y9, Y8
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind2_twins
+
+kind2_twins_end:
+kind2_rest:
 	MOVQ stored_base+56(FP), DI
 	MOVQ stored_len+64(FP), R8
 	ADDQ DI, R8
@@ -6011,13 +6126,16 @@ kind3_strip:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
+	MOVB   stepped+25(FP), DI
+	CMPB   DI, $0x00
+	JEQ    kind3_exact
 	MOVQ   mirrored_base+32(FP), DI
 	MOVQ   mirrored_len+40(FP), R8
 	ADDQ   DI, R8
 	CMPQ   DI, R8
-	JGE    kind3_mirrored_end
+	JGE    kind3_stepped_end
 
-kind3_mirrored:
+kind3_stepped:
 	MOVQ        (DI), R9
 	ADDQ        R9, R9
 	LEAQ        (BX)(R9*8), R9
@@ -6057,9 +6175,57 @@ kind3_mirrored:
 	VFMADD231PD Y11, Y9, Y8
 	ADDQ        $+24, DI
 	CMPQ        DI, R8
-	JLT         kind3_mirrored
+	JLT         kind3_stepped
 
-kind3_mirrored_end:
+kind3_stepped_end:
+	JMP kind3_rest
+
+kind3_exact:
+	MOVQ mirrored_base+32(FP), DI
+	MOVQ mirrored_len+40(FP), R8
+	ADDQ DI, R8
+	CMPQ DI, R8
+	JGE  kind3_twins_end
+
+kind3_twins:
+	MOVQ        (DI), R9
+	ADDQ        R9, R9
+	LEAQ        (BX)(R9*8), R9
+	MOVQ        8(DI), R10
+	ADDQ        R10, R10
+	LEAQ        (DX)(R10*8), R10
+	PREFETCHT0  512(R10)
+	VMOVUPS     (R10), Y9
+	VPERMILPD   $0x00, Y9, Y10
+	VPERMILPD   $0x0f, Y9, Y9
+	VMOVUPS     (R9), Y11
+	VFMADD231PD Y11, Y10, Y1
+	VFMADD231PD Y11, Y9, Y2
+	VMOVUPS     32(R10), Y9
+	VPERMILPD   $0x00, Y9, Y10
+	VPERMILPD   $0x0f, Y9, Y9
+	VMOVUPS     32(R9), Y11
+	VFMADD231PD Y11, Y10, Y3
+	VFMADD231PD Y11, Y9, Y4
+	PREFETCHT0  576(R10)
+	VMOVUPS     64(R10), Y9
+	VPERMILPD   $0x00, Y9, Y10
+	VPERMILPD   $0x0f, Y9, Y9
+	VMOVUPS     64(R9), Y11
+	VFMADD231PD Y11, Y10, Y5
+	VFMADD231PD Y11, Y9, Y6
+	VMOVUPS     96(R10), Y9
+	VPERMILPD   $0x00, Y9, Y10
+	VPERMILPD   $0x0f, Y9, Y9
+	VMOVUPS     96(R9), Y11
+	VFMADD231PD Y11, Y10, Y7
+	VFMADD231PD Y11, Y9, Y8
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind3_twins
+
+kind3_twins_end:
+kind3_rest:
 	MOVQ stored_base+56(FP), DI
 	MOVQ stored_len+64(FP), R8
 	ADDQ DI, R8
@@ -6167,13 +6333,16 @@ kind4_strip:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	MOVB   stepped+25(FP), DI
+	CMPB   DI, $0x00
+	JEQ    kind4_exact
 	MOVQ   mirrored_base+32(FP), DI
 	MOVQ   mirrored_len+40(FP), R8
 	ADDQ   DI, R8
 	CMPQ   DI, R8
-	JGE    kind4_mirrored_end
+	JGE    kind4_stepped_end
 
-kind4_mirrored:
+kind4_stepped:
 	MOVQ        (DI), R9
 	LEAQ        (BX)(R9*4), R9
 	MOVQ        8(DI), R10
@@ -6195,9 +6364,41 @@ kind4_mirrored:
 	VFMADD231PS 192(R9), Z5, Z4
 	ADDQ        $+24, DI
 	CMPQ        DI, R8
-	JLT         kind4_mirrored
+	JLT         kind4_stepped
 
-kind4_mirrored_end:
+kind4_stepped_end:
+	JMP kind4_rest
+
+kind4_exact:
+	MOVQ mirrored_base+32(FP), DI
+	MOVQ mirrored_len+40(FP), R8
+	ADDQ DI, R8
+	CMPQ DI, R8
+	JGE  kind4_twins_end
+
+kind4_twins:
+	MOVQ        (DI), R9
+	LEAQ        (BX)(R9*4), R9
+	MOVQ        8(DI), R10
+	LEAQ        (DX)(R10*4), R10
+	PREFETCHT0  512(R10)
+	VMOVUPS     (R10), Z5
+	VFMADD231PS (R9), Z5, Z1
+	PREFETCHT0  576(R10)
+	VMOVUPS     64(R10), Z5
+	VFMADD231PS 64(R9), Z5, Z2
+	PREFETCHT0  640(R10)
+	VMOVUPS     128(R10), Z5
+	VFMADD231PS 128(R9), Z5, Z3
+	PREFETCHT0  704(R10)
+	VMOVUPS     192(R10), Z5
+	VFMADD231PS 192(R9), Z5, Z4
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind4_twins
+
+kind4_twins_end:
+kind4_rest:
 	MOVQ stored_base+56(FP), DI
 	MOVQ stored_len+64(FP), R8
 	ADDQ DI, R8
@@ -6287,13 +6488,16 @@ kind5_strip:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	MOVB   stepped+25(FP), DI
+	CMPB   DI, $0x00
+	JEQ    kind5_exact
 	MOVQ   mirrored_base+32(FP), DI
 	MOVQ   mirrored_len+40(FP), R8
 	ADDQ   DI, R8
 	CMPQ   DI, R8
-	JGE    kind5_mirrored_end
+	JGE    kind5_stepped_end
 
-kind5_mirrored:
+kind5_stepped:
 	MOVQ        (DI), R9
 	LEAQ        (BX)(R9*8), R9
 	MOVQ        8(DI), R10
@@ -6315,9 +6519,41 @@ kind5_mirrored:
 	VFMADD231PD 192(R9), Z5, Z4
 	ADDQ        $+24, DI
 	CMPQ        DI, R8
-	JLT         kind5_mirrored
+	JLT         kind5_stepped
 
-kind5_mirrored_end:
+kind5_stepped_end:
+	JMP kind5_rest
+
+kind5_exact:
+	MOVQ mirrored_base+32(FP), DI
+	MOVQ mirrored_len+40(FP), R8
+	ADDQ DI, R8
+	CMPQ DI, R8
+	JGE  kind5_twins_end
+
+kind5_twins:
+	MOVQ        (DI), R9
+	LEAQ        (BX)(R9*8), R9
+	MOVQ        8(DI), R10
+	LEAQ        (DX)(R10*8), R10
+	PREFETCHT0  512(R10)
+	VMOVUPS     (R10), Z5
+	VFMADD231PD (R9), Z5, Z1
+	PREFETCHT0  576(R10)
+	VMOVUPS     64(R10), Z5
+	VFMADD231PD 64(R9), Z5, Z2
+	PREFETCHT0  640(R10)
+	VMOVUPS     128(R10), Z5
+	VFMADD231PD 128(R9), Z5, Z3
+	PREFETCHT0  704(R10)
+	VMOVUPS     192(R10), Z5
+	VFMADD231PD 192(R9), Z5, Z4
+	ADDQ        $+24, DI
+	CMPQ        DI, R8
+	JLT         kind5_twins
+
+kind5_twins_end:
+kind5_rest:
 	MOVQ stored_base+56(FP), DI
 	MOVQ stored_len+64(FP), R8
 	ADDQ DI, R8

@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"bytes"
 	"slices"
 	"sync/atomic"
 
@@ -12,26 +13,30 @@ import (
 const (
 	maxDiagonals = 128
 	sampleRows   = 64
-	// passDiagonals is the most that a product reads side by side: the processor's prefetcher
-	// follows only so many streams.
-	passDiagonals = 9
-	// mirrorBytes is the size below which a stencil stays in cache, where mirroring only adds work.
-	mirrorBytes = 8 << 20
+	// passDiagonals is the most that a product reads from memory side by side: the processor's
+	// prefetcher follows only so many streams.
+	passDiagonals = 10
+	// stepBytes is the size below which a stencil stays in cache, where steps only add work.
+	stepBytes = 8 << 20
+	// beyondCache is a size of values that no product finds in cache.
+	beyondCache = 40 << 20
 )
 
 // A stencil stores whole diagonals, so that a product reads no index and loads x contiguously.
 //
 // Assembled matrices are often symmetric, exactly or up to rounding. Then the stencil is mirrored:
 // a product takes an entry below the diagonal from its twin above, which an earlier row has brought
-// into cache, and restores its exact bits from one byte, the steps from one float to the other.
-// The lower diagonals keep their storage, for values that a refresh may bring.
+// into cache. Unless all twins are equal, it restores the entry's bits from one byte, the steps from
+// one float to the other. The lower diagonals keep their storage, for values that a refresh may bring.
 type stencil[T num.Number] struct {
 	rows, cols int
 	offsets    []int // column − row, ascending
 	lower      int   // the number of negative offsets
 	stride     int
 	values     []T    // row i of diagonal d is at d·stride + i
-	steps      []int8 // one for each real part below the diagonal; nil if never mirrored
+	twinned    bool   // every lower diagonal has a twin
+	room       []int8 // for the steps: one for each real part below the diagonal
+	steps      []int8 // room, if they are in use
 	mirrored   int    // lower or 0
 	diagonals  []simd.Diagonal
 }
@@ -73,9 +78,10 @@ func stencilOffsets[T num.Number](a *CSR[T]) []int {
 			misfits++
 		}
 	}
-	// Padding may cost about what the indices of slices would, and rows that share them need few.
+	// Padding may cost about what the indices of slices would. Rows that share them need few, so
+	// there it takes a mirror to repay it, and that saves time only beyond the cache.
 	maxFill := 1.5
-	if sharing > sampleRows/3 {
+	if sharing > sampleRows/3 && (sliceBytes(a.Values) < beyondCache || !nearlySymmetric(a, sample[:])) {
 		maxFill = 1.1
 	}
 	fill := float64(len(offsets)) * float64(a.Rows) / float64(a.RowStart[a.Rows])
@@ -83,6 +89,21 @@ func stencilOffsets[T num.Number](a *CSR[T]) []int {
 		return nil
 	}
 	return offsets
+}
+
+// nearlySymmetric reports whether each entry in the rows is within a byte's steps of its twin.
+func nearlySymmetric[T num.Number](a *CSR[T], rows []int) bool {
+	var steps [2]int8
+	for _, i := range rows {
+		for k := a.RowStart[i]; k < a.RowStart[i+1] && int(a.ColIndex[k]) < i; k++ {
+			j := int(a.ColIndex[k])
+			at, found := slices.BinarySearch(columnsOf(a, j), int32(i))
+			if !found || !stepsBetween(steps[:], a.Values[int(a.RowStart[j])+at:], a.Values[k:k+1]) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func columnsOf[T num.Number](a *CSR[T], i int) []int32 {
@@ -109,8 +130,9 @@ func newStencil[T num.Number](pool *par.Pool, a *CSR[T], offsets []int) (*stenci
 	// An odd number of strips spreads the diagonals over the sets of the cache.
 	s.stride = ((a.Rows+simd.Strip[T]()-1)/simd.Strip[T]() | 1) * simd.Strip[T]()
 	s.values = makeStream[T](len(offsets) * s.stride)
-	if sliceBytes(s.values) >= mirrorBytes {
-		s.allowMirror()
+	s.twinned = !slices.ContainsFunc(offsets[:s.lower], func(offset int) bool { return s.twin(offset) < 0 })
+	if s.twinned && sliceBytes(s.values) >= stepBytes {
+		s.allowSteps()
 	}
 	loose := make([][]rowSpan, tileCount(a.Rows))
 	pool.For(len(loose), func(_, tile int) {
@@ -120,12 +142,7 @@ func newStencil[T num.Number](pool *par.Pool, a *CSR[T], offsets []int) (*stenci
 	return s, loose
 }
 
-// allowMirror makes room for the steps if every lower diagonal has a twin.
-func (s *stencil[T]) allowMirror() {
-	if !slices.ContainsFunc(s.offsets[:s.lower], func(offset int) bool { return s.twin(offset) < 0 }) {
-		s.steps = makeStream[int8](s.lower * s.stride * realParts[T]())
-	}
-}
+func (s *stencil[T]) allowSteps() { s.room = makeStream[int8](s.lower * s.stride * realParts[T]()) }
 
 func (s *stencil[T]) twin(offset int) int { return slices.Index(s.offsets, -offset) }
 
@@ -160,9 +177,15 @@ func (s *stencil[T]) fillTile(a *CSR[T], tile int, misfit func(i int)) {
 
 // mirror points the lower diagonals at their twins if the values allow it, else at their own storage.
 func (s *stencil[T]) mirror(pool *par.Pool) {
-	s.mirrored = 0
-	if s.steps != nil && s.findSteps(pool) {
-		s.mirrored = s.lower
+	equal := func(_ int, from, to []T) bool { return bytes.Equal(num.Cast[byte](from[:len(to)]), num.Cast[byte](to)) }
+	stepped := func(at int, from, to []T) bool { return stepsBetween(s.room[at*realParts[T]():], from, to) }
+	switch {
+	case s.twinned && s.allTwins(pool, equal):
+		s.mirrored, s.steps = s.lower, nil
+	case s.room != nil && s.allTwins(pool, stepped):
+		s.mirrored, s.steps = s.lower, s.room
+	default:
+		s.mirrored, s.steps = 0, nil
 	}
 	for d, offset := range s.offsets {
 		s.diagonals[d] = simd.Diagonal{Column: offset, Values: d * s.stride, Steps: d * s.stride * realParts[T]()}
@@ -172,32 +195,30 @@ func (s *stencil[T]) mirror(pool *par.Pool) {
 	}
 }
 
-// findSteps fills s.steps and reports whether every one fits.
-func (s *stencil[T]) findSteps(pool *par.Pool) bool {
-	var tooFar atomic.Bool
+// allTwins reports whether every stretch of the lower diagonals, at a place in values, fits its twin.
+func (s *stencil[T]) allTwins(pool *par.Pool, fits func(at int, twin, stretch []T) bool) bool {
+	var misfit atomic.Bool
 	pool.Ranges(s.rows, 8*tileRows, func(lo, hi int) {
 		for d, offset := range s.offsets[:s.lower] {
 			first, end := max(lo, -offset), min(hi, s.cols-offset)
-			if first >= end || tooFar.Load() {
-				continue
-			}
-			steps := s.steps[(d*s.stride+first)*realParts[T]():]
-			to, from := s.values[d*s.stride+first:][:end-first], s.values[s.twin(offset)*s.stride+offset+first:]
-			var fit bool
-			if num.KindOf[T]().IsSingle() {
-				fit = stepsBetween(steps, num.Cast[int32](from), num.Cast[int32](to))
-			} else {
-				fit = stepsBetween(steps, num.Cast[int64](from), num.Cast[int64](to))
-			}
-			if !fit {
-				tooFar.Store(true)
+			at := d*s.stride + first
+			if first < end && !misfit.Load() && !fits(at, s.values[s.twin(offset)*s.stride+offset+first:], s.values[at:][:end-first]) {
+				misfit.Store(true)
 			}
 		}
 	})
-	return !tooFar.Load()
+	return !misfit.Load()
 }
 
-func stepsBetween[Bits int32 | int64](steps []int8, from, to []Bits) (fit bool) {
+// stepsBetween fills steps, and reports whether every one fits.
+func stepsBetween[T num.Number](steps []int8, from, to []T) bool {
+	if num.KindOf[T]().IsSingle() {
+		return subtractBits(steps, num.Cast[int32](from), num.Cast[int32](to))
+	}
+	return subtractBits(steps, num.Cast[int64](from), num.Cast[int64](to))
+}
+
+func subtractBits[Bits int32 | int64](steps []int8, from, to []Bits) (fit bool) {
 	var lost Bits
 	steps, from = steps[:len(to)], from[:len(to)]
 	for i, bits := range to {
@@ -240,7 +261,7 @@ func (s *stencil[T]) MulTile(dst []T, a *CSR[T], x []T, tile int) (nan bool) {
 func (s *stencil[T]) mulStrips(dst, x []T, lo, first, end int) (nan bool) {
 	split := min(max(first, s.mirrored), end)
 	mirrored, stored := s.diagonals[first:split], s.diagonals[split:end]
-	passes := max(1, (end-first+passDiagonals-1)/passDiagonals)
+	passes := max(1, (len(stored)+passDiagonals-1)/passDiagonals)
 	for left := passes; left > 0; left-- {
 		m, k := len(mirrored)/left, (len(stored)+left-1)/left
 		nan = simd.StencilProducts(dst, left < passes, lo, mirrored[:m], stored[:k], s.values, s.steps, x)
@@ -250,11 +271,11 @@ func (s *stencil[T]) mulStrips(dst, x []T, lo, first, end int) (nan bool) {
 }
 
 func (s *stencil[T]) Bytes() int {
-	return sliceBytes(s.values) + sliceBytes(s.steps) + sliceBytes(s.offsets) + sliceBytes(s.diagonals)
+	return sliceBytes(s.values) + sliceBytes(s.room) + sliceBytes(s.offsets) + sliceBytes(s.diagonals)
 }
 
 func (s *stencil[T]) Traffic() int {
-	return s.rows * ((len(s.offsets)-s.mirrored)*num.KindOf[T]().Size() + s.mirrored*realParts[T]())
+	return s.rows * ((len(s.offsets)-s.mirrored)*num.KindOf[T]().Size() + len(s.steps)/s.stride)
 }
 
 func realParts[T num.Number]() int {

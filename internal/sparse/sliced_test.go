@@ -226,9 +226,9 @@ func testMirror[T num.Number](t *testing.T) {
 	const n = 20 * 20 * 20
 	a := sortedPattern[T](n, n, gridColumns(20, 1, 3))
 	s := Pack(nil, a)
-	s.form.(*stencil[T]).allowMirror()
+	s.form.(*stencil[T]).allowSteps()
 	full := s.Traffic()
-	for _, maxSteps := range []int{0, 129, 127} {
+	for _, maxSteps := range []int{0, 129, 127, 0} {
 		symmetrize(a, maxSteps)
 		s.Refresh(nil, a)
 		if halved := s.Traffic() < full*2/3; halved != (maxSteps <= math.MaxInt8) {
@@ -247,16 +247,27 @@ func testMirror[T num.Number](t *testing.T) {
 	}
 }
 
-func TestLargeSymmetricStencilIsMirrored(t *testing.T) {
+func TestWhichStencilsAreMirrored(t *testing.T) {
 	skipWithoutPacking(t)
-	const n = 56 * 56 * 56
-	a := sortedPattern[float64](n, n, gridColumns(56, 1, 1))
-	symmetrize(a, 0)
-	s := Pack(nil, a)
-	if got, want := s.Traffic(), n*(4*8+3); got != want {
-		t.Errorf("a product reads %d bytes, want %d", got, want)
+	for _, c := range []struct {
+		name                 string
+		n, dof, reach, steps int
+		rowBytes             int
+	}{
+		{"small and exact", 13, 1, 1, 0, 4 * 8},
+		{"small, up to rounding", 13, 1, 1, 2, 7 * 8},
+		{"large, up to rounding", 56, 1, 1, 2, 4*8 + 3},
+		{"large blocks", 29, 3, 3, 0, 50 * 8},
+	} {
+		rows := c.n * c.n * c.n * c.dof
+		a := sortedPattern[float64](rows, rows, gridColumns(c.n, c.dof, c.reach))
+		symmetrize(a, c.steps)
+		s := Pack(nil, a)
+		if got := s.Traffic(); got != rows*c.rowBytes {
+			t.Errorf("%s: a product reads %d bytes, want %d", c.name, got, rows*c.rowBytes)
+		}
+		checkPacked(t, s, a)
 	}
-	checkPacked(t, s, a)
 }
 
 func TestPackedAllocations(t *testing.T) {
@@ -268,7 +279,7 @@ func TestPackedAllocations(t *testing.T) {
 		if got := testing.AllocsPerRun(2, func() { s.MulRows(dst, a, x, 0) }); got != 0 {
 			t.Errorf("a product makes %v allocations", got)
 		}
-		if got := testing.AllocsPerRun(2, func() { s.Refresh(nil, a) }); got > 5 {
+		if got := testing.AllocsPerRun(2, func() { s.Refresh(nil, a) }); got > 8 {
 			t.Errorf("a refresh makes %v allocations", got)
 		}
 	}

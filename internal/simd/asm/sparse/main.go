@@ -299,8 +299,14 @@ const (
 	diagonalSize
 )
 
+// unless jumps to a label if a parameter is false.
+func unless(param, label string) {
+	build.CMPB(build.Load(build.Param(param), build.GP8()), operand.U8(0))
+	build.JEQ(operand.LabelRef(label))
+}
+
 func diagonals() {
-	declare("diagonalsAVX", "func(kind, strips, lo int, add bool, mirrored, stored []byte, dst, values, x *byte, steps *int8) (nan bool)", "StencilProducts")
+	declare("diagonalsAVX", "func(kind, strips, lo int, add, stepped bool, mirrored, stored []byte, dst, values, x *byte, steps *int8) (nan bool)", "StencilProducts")
 	lanes.ForKinds(lanes.AndWide(), func(prefix string, k lanes.Kind) {
 		left, dst, values, x := lanes.Arg("strips"), lanes.Arg("dst"), lanes.Arg("values"), lanes.Arg("x")
 		steps, nan, stepsPerVector := lanes.Arg("steps"), k.Zero(), k.Part().Lanes()
@@ -311,11 +317,11 @@ func diagonals() {
 
 		build.Label(prefix + "strip")
 		diagonal, sums := build.GP64(), k.Sums(stripVectors)
-		forDiagonals := func(list string, body func()) {
+		forDiagonals := func(label, list string, body func()) {
 			build.Load(build.Param(list).Base(), diagonal)
 			end := build.Load(build.Param(list).Len(), build.GP64())
 			build.ADDQ(diagonal, end)
-			lanes.While(prefix+list, diagonal, end, func() {
+			lanes.While(prefix+label, diagonal, end, func() {
 				body()
 				lanes.Advance(diagonal, diagonalSize)
 			})
@@ -326,7 +332,7 @@ func diagonals() {
 			build.LEAQ(element(k, array, i), i)
 			return lanes.At(i, 0)
 		}
-		forDiagonals("mirrored", func() {
+		stepped := func() {
 			xs, vs, ss := follow(diagonalColumn, k, x), follow(diagonalValues, k, values), follow(diagonalSteps, lanes.Kind{Size: 1}, steps)
 			build.PREFETCHT0(ss.Offset(diagonalAhead / 2))
 			for i, sum := range sums {
@@ -335,8 +341,8 @@ func diagonals() {
 				lanes.Pick(k, build.VPADDD, build.VPADDQ)(vs.Offset(i*k.Bytes), v, v)
 				sum.Add(k.Factor(v), xs.Offset(i*k.Bytes))
 			}
-		})
-		forDiagonals("stored", func() {
+		}
+		plain := func() {
 			xs, vs := follow(diagonalColumn, k, x), follow(diagonalValues, k, values)
 			for i, sum := range sums {
 				if i*k.Bytes%lanes.Line == 0 {
@@ -344,13 +350,19 @@ func diagonals() {
 				}
 				sum.Add(k.Factor(k.Load(vs.Offset(i*k.Bytes))), xs.Offset(i*k.Bytes))
 			}
-		})
+		}
+		unless("stepped", prefix+"exact")
+		forDiagonals("stepped", "mirrored", stepped)
+		build.JMP(operand.LabelRef(prefix + "rest"))
+		build.Label(prefix + "exact")
+		forDiagonals("twins", "mirrored", plain)
+		build.Label(prefix + "rest")
+		forDiagonals("stored", "stored", plain)
 		totals := make([]reg.VecVirtual, len(sums))
 		for i, sum := range sums {
 			totals[i] = sum.Total()
 		}
-		build.CMPB(build.Load(build.Param("add"), build.GP8()), operand.U8(0))
-		build.JEQ(operand.LabelRef(prefix + "store"))
+		unless("add", prefix+"store")
 		for i, total := range totals {
 			lanes.Pick(k, build.VADDPS, build.VADDPD)(lanes.At(dst, i*k.Bytes), total, total)
 		}
