@@ -38,13 +38,13 @@ func NewArray[T Element](q *Queue, n int, what string) *Array[T] {
 	if n < 0 {
 		panic(fmt.Sprintf("device.NewArray: %s has length %d", what, n))
 	}
-	return &Array[T]{storage: &storage{queue: q, what: what, size: n * sizeOf[T]()}, n: n}
+	return &Array[T]{storage: newStorage(q, what, n*sizeOf[T]()), n: n}
 }
 
 // Adopt returns an array whose host copy is values, which the caller gives up.
 func Adopt[T Element](q *Queue, values []T, what string) *Array[T] {
 	a := NewArray[T](q, len(values), what)
-	a.storage.host = num.Cast[byte](values)
+	a.storage.Host = num.Cast[byte](values)
 	_ = a.storage.transition(CPU, write, "") // fails only on a closed queue, which any use reports
 	return a
 }
@@ -103,7 +103,7 @@ func WrapDevice[T Element](q *Queue, p Pointer, n int, access Access, what strin
 		return a, nil
 	}
 	s := a.storage
-	s.address, s.callers, s.volatile = p, GPU, access == Direct
+	s.Address, s.callers, s.volatile = p, GPU, access == Direct
 	q.wrapped[s] = true
 	return a, s.transition(GPU, write, "")
 }
@@ -135,7 +135,7 @@ func (a *Array[T]) Overlaps(b *Array[T]) bool {
 
 // Span returns the array as an operand of [Queue.Enqueue].
 func (a *Array[T]) Span() fuse.Span {
-	return fuse.Span{Buffer: a.storage, Offset: a.offset * sizeOf[T](), Size: a.n * sizeOf[T]()}
+	return fuse.Span{Buffer: &a.storage.Buffer, Offset: a.offset * sizeOf[T](), Size: a.n * sizeOf[T]()}
 }
 
 // Mask returns which copies are current, once the work so far is done.
@@ -155,7 +155,7 @@ func (a *Array[T]) Version() uint64 {
 func (a *Array[T]) settle() {
 	q := a.Queue()
 	for _, access := range q.pending.Accesses {
-		if access.Buffer == fuse.Buffer(a.storage) && q.recording == nil {
+		if access.Buffer == &a.storage.Buffer && q.recording == nil {
 			q.flush()
 			return
 		}

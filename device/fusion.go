@@ -19,7 +19,7 @@ func (q *Queue) enqueue(side Side, op *fuse.Op) {
 	urgent := false
 	q.uses = op.AppendUses(q.uses[:0])
 	for _, u := range q.uses {
-		s, m := u.Buffer.(*storage), read
+		s, m := storageOf(u.Buffer), read
 		if u.Writes() {
 			m = write
 		}
@@ -30,12 +30,12 @@ func (q *Queue) enqueue(side Side, op *fuse.Op) {
 		// The caller may look at its own memory, or change it, as soon as this returns.
 		urgent = urgent || s.volatile && q.holds == 0 || s.callers != Unallocated && m == write
 	}
-	clear(q.uses)
-	if side != q.pendingSide || !q.pending.Admits(op, q.gate) {
+	if side != q.pendingSide || !q.pending.Admits(op, q.uses, q.gate) {
 		q.flush()
 	}
 	q.pendingSide = side
-	q.pending.Add(op, q.gate)
+	q.pending.Add(op, q.uses, q.gate)
+	clear(q.uses)
 	if urgent && q.recording == nil {
 		q.flush()
 	}

@@ -73,7 +73,7 @@ type Launcher struct {
 func (q *Queue) launchTask(t *Task, gate *fuse.Gate) error {
 	g := &Launcher{queue: q}
 	if gate != nil {
-		g.gate = gate.Flag.Buffer.Address() + Pointer(gate.Flag.Offset)
+		g.gate = gate.Flag.Buffer.Address + Pointer(gate.Flag.Offset)
 	}
 	return q.gpu.Bound(func() error { return t.GPU(g) })
 }

@@ -102,7 +102,7 @@ func (l *Lockstep) unshare(steps [][]step) (shared map[*storage]bool) {
 		eachOperand(own, func(_ *step, o *Operand) { o.storage = moved(o.storage) })
 		for _, s := range own {
 			if s.passes != nil {
-				s.passes[0].Move(func(b fuse.Buffer) fuse.Buffer { return moved(b.(*storage)) })
+				s.passes[0].Move(func(b *fuse.Buffer) *fuse.Buffer { return &moved(storageOf(b)).Buffer })
 			}
 		}
 	}
@@ -113,12 +113,12 @@ func (l *Lockstep) unshare(steps [][]step) (shared map[*storage]bool) {
 func isMovable(steps []step, s *storage) bool {
 	var set []fuse.Span
 	for _, step := range steps {
-		if step.gate != nil && step.gate.Flag.Buffer == fuse.Buffer(s) {
+		if step.gate != nil && step.gate.Flag.Buffer == &s.Buffer {
 			return false
 		}
 		for _, pass := range step.passes {
 			for _, access := range pass.Accesses {
-				if access.Buffer != fuse.Buffer(s) {
+				if access.Buffer != &s.Buffer {
 					continue
 				}
 				if access.Reads && !slices.ContainsFunc(set, access.Within) {
@@ -142,7 +142,8 @@ func eachOperand(steps []step, f func(*step, *Operand)) {
 func (l *Lockstep) copyOf(s *storage, system int) *storage {
 	key := scratchCopy{s, system}
 	if l.copies[key] == nil {
-		l.copies[key] = &storage{queue: l.queue, what: s.what, size: s.size, bound: s.bound}
+		l.copies[key] = newStorage(l.queue, s.what, s.size)
+		l.copies[key].bound = s.bound
 	}
 	return l.copies[key]
 }

@@ -69,7 +69,7 @@ func (s *storage) fill(side Side, event string) error {
 	case s.size == 0:
 		return nil
 	case s.mask == Unallocated && side == GPU:
-		return q.gpu.Zero(s.address, s.size)
+		return q.gpu.Zero(s.Address, s.size)
 	case s.mask == Unallocated:
 		return nil // the host's memory starts as zeros
 	}
@@ -81,9 +81,9 @@ func (s *storage) fill(side Side, event string) error {
 	entry := log.Copy{ToDevice: side == GPU, Bytes: int64(s.size), What: s.what, Event: event}
 	var err error
 	if side == GPU {
-		entry.Why, err = "it reads on the GPU what was last written on the host", q.gpu.Upload(s.address, s.host)
+		entry.Why, err = "it reads on the GPU what was last written on the host", q.gpu.Upload(s.Address, s.Host)
 	} else {
-		entry.Why, err = "it reads on the host what was last written on the GPU", q.gpu.Download(s.host, s.address)
+		entry.Why, err = "it reads on the host what was last written on the GPU", q.gpu.Download(s.Host, s.Address)
 	}
 	if err != nil {
 		return err

@@ -44,7 +44,7 @@ func (a *Array[T]) deviceScope(o Operand, event string, f func(Pointer) error) e
 	return a.Queue().gpu.Bound(func() error { return f(a.pointer()) })
 }
 
-func (a *Array[T]) pointer() Pointer { return a.storage.address + Pointer(a.offset*sizeOf[T]()) }
+func (a *Array[T]) pointer() Pointer { return a.storage.Address + Pointer(a.offset*sizeOf[T]()) }
 
 // open starts a scope.
 func (o Operand) open(side Side, event string) error {

@@ -17,7 +17,7 @@ type Operand struct {
 }
 
 func newOperand(span fuse.Span, m mode) Operand {
-	s := span.Buffer.(*storage)
+	s := storageOf(span.Buffer)
 	if span.Size < s.size {
 		m |= read // the rest must survive
 	}
@@ -129,7 +129,7 @@ func (s *step) gatesItself() bool {
 	}
 	// A task may ignore the gate, which does no harm unless it writes what the gate keeps.
 	return !slices.ContainsFunc(s.operands, func(o Operand) bool {
-		return o.mode&write != 0 && slices.ContainsFunc(s.gate.Kept, func(kept fuse.Span) bool { return kept.Buffer == fuse.Buffer(o.storage) })
+		return o.mode&write != 0 && slices.ContainsFunc(s.gate.Kept, func(kept fuse.Span) bool { return kept.Buffer == &o.storage.Buffer })
 	})
 }
 
@@ -138,7 +138,7 @@ func (q *Queue) skips(s *step) (bool, error) {
 	if s.gate == nil {
 		return false, nil
 	}
-	flag := s.gate.Flag.Buffer.(*storage)
+	flag := storageOf(s.gate.Flag.Buffer)
 	switch {
 	case !s.gatesItself() || q.log.Enabled() && flag.mask != GPU:
 		err := flag.transition(CPU, read, s.event)
@@ -146,7 +146,7 @@ func (q *Queue) skips(s *step) (bool, error) {
 	case q.log.Enabled():
 		// The log counts only work that is done. Looking on its behalf is not a copy of the user's.
 		value := q.gpu.peeked[:]
-		err := q.gpu.Download(num.Cast[byte](value), flag.address+Pointer(s.gate.Flag.Offset))
+		err := q.gpu.Download(num.Cast[byte](value), flag.Address+Pointer(s.gate.Flag.Offset))
 		return value[0] != 0, err
 	}
 	return false, nil

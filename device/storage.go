@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tandem-linalg/tandem/internal/fault"
+	"github.com/tandem-linalg/tandem/internal/fuse"
 	"github.com/tandem-linalg/tandem/internal/machine"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/sparse"
@@ -11,12 +12,11 @@ import (
 
 // storage is the memory behind an array and its views.
 type storage struct {
+	fuse.Buffer
 	queue *Queue
 	what  string
 	size  int // bytes
 
-	host    []byte
-	address Pointer
 	mask    Mask
 	version uint64
 
@@ -31,16 +31,16 @@ type storage struct {
 	large                  bool // see DiscardOnClose
 }
 
-// Memory returns the host's copy, or a shadow device's.
-func (s *storage) Memory(onDevice bool) []byte {
-	if onDevice {
-		return s.queue.gpu.shadow.Memory(s.address)[:s.size]
-	}
-	return s.host
+func newStorage(q *Queue, what string, size int) *storage {
+	s := &storage{queue: q, what: what, size: size}
+	s.Owner = s
+	return s
 }
 
-// Address returns the address of the device's copy.
-func (s *storage) Address() Pointer { return s.address }
+func storageOf(b *fuse.Buffer) *storage { return b.Owner.(*storage) }
+
+// Shadow returns a shadow device's copy.
+func (s *storage) Shadow() []byte { return s.queue.gpu.shadow.Memory(s.Address)[:s.size] }
 
 // reserve allocates one side, if need be.
 func (s *storage) reserve(side Side) error {
@@ -49,14 +49,14 @@ func (s *storage) reserve(side Side) error {
 	case s.closed || q.closed:
 		return fault.Errorf("%w: %s", ErrClosed, s.what)
 	case side == CPU:
-		if s.host == nil && !machine.CanHold(s.size) {
+		if s.Host == nil && !machine.CanHold(s.size) {
 			return fault.Errorf("allocating %d bytes for %s on the host: %w", s.size, s.what, ErrOutOfMemory)
-		} else if s.host == nil {
-			s.host = num.Cast[byte](sparse.MakeLarge[float64](ceilDiv(s.size, 8)))[:s.size]
+		} else if s.Host == nil {
+			s.Host = num.Cast[byte](sparse.MakeLarge[float64](ceilDiv(s.size, 8)))[:s.size]
 		}
 	case s.bound && s.callers != GPU:
 		return fault.Errorf("%w: %s has no device copy", ErrBound, s.what)
-	case s.address == 0:
+	case s.Address == 0:
 		if err := q.OpenGPU(); err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ func (s *storage) reserve(side Side) error {
 		if err != nil {
 			return fault.Errorf("allocating %d bytes for %s: %w", s.size, s.what, err)
 		}
-		s.address = address
+		s.Address = address
 		s.poison(GPU)
 	}
 	return nil
@@ -91,9 +91,9 @@ func (s *storage) mustBeFree(q *Queue, m mode, event string) {
 }
 
 func (s *storage) releaseDevice() {
-	if s.address != 0 && s.callers != GPU && !s.queue.closed {
-		s.queue.gpu.allocator.release(s.address)
-		s.address = 0
+	if s.Address != 0 && s.callers != GPU && !s.queue.closed {
+		s.queue.gpu.allocator.release(s.Address)
+		s.Address = 0
 	}
 }
 
@@ -109,10 +109,10 @@ func (s *storage) close() (err error) {
 	delete(s.queue.wrapped, s)
 	if s.large {
 		if s.queue.largeBytes > sparse.WorthDiscarding {
-			sparse.Discard(s.host)
+			sparse.Discard(s.Host)
 		}
 		s.queue.largeBytes -= s.size
 	}
-	s.host, s.closed = nil, true
+	s.Host, s.closed = nil, true
 	return err
 }

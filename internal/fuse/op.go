@@ -17,21 +17,32 @@ const ScalarSize = 16
 const MaxList = 32
 
 // A Buffer is an allocation that has a place on either side.
-type Buffer interface {
-	// Memory returns the host's copy, or a shadow device's.
-	Memory(onDevice bool) []byte
-	Address() accel.Pointer
+type Buffer struct {
+	Host    []byte
+	Address accel.Pointer
+	Owner   interface {
+		// Shadow returns a shadow device's copy.
+		Shadow() []byte
+	}
+}
+
+// Memory returns the host's copy, or a shadow device's.
+func (b *Buffer) Memory(onDevice bool) []byte {
+	if onDevice {
+		return b.Owner.Shadow()
+	}
+	return b.Host
 }
 
 // A Span is a range of bytes in a buffer. The zero Span is absent.
 type Span struct {
-	Buffer       Buffer
+	Buffer       *Buffer
 	Offset, Size int
 }
 
 // Overlaps reports whether the spans share a byte.
 func (s Span) Overlaps(t Span) bool {
-	return s.Offset < t.Offset+t.Size && t.Offset < s.Offset+s.Size && s.Buffer == t.Buffer
+	return s.Buffer == t.Buffer && s.Offset < t.Offset+t.Size && t.Offset < s.Offset+s.Size
 }
 
 // Within reports whether all of s lies in t.
@@ -39,7 +50,7 @@ func (s Span) Within(t Span) bool {
 	return s.Buffer == t.Buffer && t.Offset <= s.Offset && s.Offset+s.Size <= t.Offset+t.Size
 }
 
-func (s Span) address() uint64 { return uint64(s.Buffer.Address()) + uint64(s.Offset) }
+func (s Span) address() uint64 { return uint64(s.Buffer.Address) + uint64(s.Offset) }
 
 func (s Span) bytes(onDevice bool) []byte {
 	return s.Buffer.Memory(onDevice)[s.Offset : s.Offset+s.Size]

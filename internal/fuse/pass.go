@@ -29,18 +29,17 @@ type Pass struct {
 	// Traffic gives the bytes that each operation adds to what the pass moves.
 	Traffic []int
 
-	uses      []Use
-	candidate []Use
-	vectorOps int
-	columns   int
-	product   *Product
-	hasList   bool
-	mayStop   bool
+	reads, writes []Use
+	vectorOps     int
+	columns       int
+	product       *Product
+	hasList       bool
+	mayStop       bool
 }
 
 // Admits reports whether op, behind gate, can join the pass and still give the result that it
-// would give on its own.
-func (p *Pass) Admits(op *Op, gate *Gate) bool {
+// would give on its own. uses are those of op.
+func (p *Pass) Admits(op *Op, uses []Use, gate *Gate) bool {
 	if len(p.Ops) == 0 {
 		return true
 	}
@@ -58,32 +57,28 @@ func (p *Pass) Admits(op *Op, gate *Gate) bool {
 	if p.mayStop && slices.ContainsFunc(gate.Kept, op.Dst.Overlaps) {
 		return false
 	}
-	p.candidate = op.AppendUses(p.candidate[:0])
-	for _, later := range p.candidate {
-		for _, earlier := range p.uses {
-			if earlier.Overlaps(later.Span) && !compatible(earlier, later) {
-				return false
-			}
+	for _, later := range uses {
+		// What happens after the loop follows everything else.
+		if later.role < scalarIn && (clashes(p.writes, later) || later.Writes() && clashes(p.reads, later)) {
+			return false
 		}
 	}
 	return true
 }
 
-// compatible reports whether two uses of the same memory keep their order within one pass.
-func compatible(earlier, later Use) bool {
-	switch {
-	case !earlier.Writes() && !later.Writes():
-		return true
-	case earlier.role <= elementOut && later.role <= elementOut:
-		return earlier.Span == later.Span
-	default:
-		// What happens after the loop follows everything else.
-		return later.role >= scalarIn
+// clashes reports whether a use could overtake an earlier one of the same memory. Only uses of the
+// same elements, each for itself, keep their order within a pass.
+func clashes(earlier []Use, later Use) bool {
+	for _, u := range earlier {
+		if u.Overlaps(later.Span) && (max(u.role, later.role) > elementOut || u.Span != later.Span) {
+			return true
+		}
 	}
+	return false
 }
 
 // Add appends an operation that the pass admits.
-func (p *Pass) Add(op *Op, gate *Gate) {
+func (p *Pass) Add(op *Op, uses []Use, gate *Gate) {
 	if len(p.Ops) == 0 && gate != nil {
 		p.note(Use{gate.Flag, coefficient})
 	}
@@ -96,8 +91,7 @@ func (p *Pass) Add(op *Op, gate *Gate) {
 		p.hasList = p.hasList || op.List != nil
 	}
 	traffic := 0
-	p.candidate = op.AppendUses(p.candidate[:0])
-	for _, u := range p.candidate {
+	for _, u := range uses {
 		if moved := p.note(u); u.role < coefficient && (op.Product == nil || !slices.Contains(op.Product.Arrays, u.Span)) {
 			traffic += moved
 		}
@@ -115,8 +109,15 @@ func (p *Pass) Add(op *Op, gate *Gate) {
 
 // note records a use, and returns the bytes that it adds to the traffic.
 func (p *Pass) note(u Use) (moved int) {
-	p.uses = append(p.uses, u)
-	k := slices.IndexFunc(p.Accesses, func(a Access) bool { return a.Span == u.Span })
+	if u.Writes() {
+		p.writes = append(p.writes, u)
+	} else {
+		p.reads = append(p.reads, u)
+	}
+	k := len(p.Accesses) - 1
+	for k >= 0 && p.Accesses[k].Span != u.Span {
+		k--
+	}
 	switch {
 	case k < 0:
 		p.Accesses = append(p.Accesses, Access{u.Span, !u.Writes(), u.Writes()})
@@ -132,9 +133,9 @@ func (p *Pass) note(u Use) (moved int) {
 func (p *Pass) Reset() {
 	clear(p.Ops)
 	clear(p.Accesses)
-	clear(p.uses)
-	clear(p.candidate[:cap(p.candidate)])
-	*p = Pass{Ops: p.Ops[:0], Accesses: p.Accesses[:0], Traffic: p.Traffic[:0], uses: p.uses[:0], candidate: p.candidate[:0]}
+	clear(p.reads)
+	clear(p.writes)
+	*p = Pass{Ops: p.Ops[:0], Accesses: p.Accesses[:0], Traffic: p.Traffic[:0], reads: p.reads[:0], writes: p.writes[:0]}
 }
 
 // columns returns how many real sums the operation accumulates.
@@ -168,7 +169,7 @@ func paddedLength(list []Span) int {
 func (p *Pass) Clone() *Pass {
 	clone := *p
 	clone.Ops, clone.Accesses, clone.Traffic = slices.Clone(p.Ops), slices.Clone(p.Accesses), slices.Clone(p.Traffic)
-	clone.uses, clone.candidate = nil, nil
+	clone.reads, clone.writes = nil, nil
 	return &clone
 }
 
@@ -181,7 +182,7 @@ func (p *Pass) Like(other *Pass) bool {
 }
 
 // Move makes a clone use the buffers that to gives for its own.
-func (p *Pass) Move(to func(Buffer) Buffer) {
+func (p *Pass) Move(to func(*Buffer) *Buffer) {
 	move := func(s *Span) {
 		if s.Buffer != nil {
 			s.Buffer = to(s.Buffer)

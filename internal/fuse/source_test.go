@@ -3,22 +3,16 @@ package fuse
 import (
 	"strings"
 	"testing"
-
-	"github.com/tandem-linalg/tandem/internal/accel"
 )
-
-type noBuffer struct{}
-
-func (noBuffer) Memory(bool) []byte     { return nil }
-func (noBuffer) Address() accel.Pointer { return 0x1000 }
 
 // An event is the only text in an operation, and a constant the only other thing that a user spells.
 func TestNoTextOfAUserReachesAKernel(t *testing.T) {
 	source := func(event string, constant complex128) string {
 		var pass Pass
 		var kernel Kernel
-		span := Span{Buffer: noBuffer{}, Size: 80}
-		pass.Add(&Op{Code: Combine, Event: event, N: 20, Dst: span, X: span, A: &Expr{Value: constant}}, nil)
+		span := Span{Buffer: &Buffer{Address: 0x1000}, Size: 80}
+		op := &Op{Code: Combine, Event: event, N: 20, Dst: span, X: span, A: &Expr{Value: constant}}
+		pass.Add(op, op.AppendUses(nil), nil)
 		kernel.Write([]*Pass{&pass})
 		return kernel.Source()
 	}
