@@ -43,7 +43,8 @@ func patterns[T vec.Number]() map[string]sparse.CSR[T] {
 			}
 			return conform.Picks(r, r.IntN(12), 0, 70_000)
 		}),
-		"all long": conform.FromRows[T](r, 35, 3000, func(i int) []int { return band(1024+i, 1000+i) }),
+		"all long":            conform.FromRows[T](r, 35, 6200, func(i int) []int { return band(2048+i, 2030+i) }),
+		"long, in one launch": conform.FromRows[T](r, 300, 3000, func(i int) []int { return band(1024+i, 1+i%50/49*2*i) }),
 	}
 }
 

@@ -26,12 +26,14 @@ type Matrix[T num.Number] struct {
 	Pattern
 	Values *device.Array[T]
 	Side   device.Side
+
+	inPieces bool // it is a product that timesInPieces made
 }
 
 // Adopt makes a's arrays the host copy of a matrix.
 func Adopt[T num.Number](q *device.Queue, a sparse.CSR[T], side device.Side) *Matrix[T] {
 	pattern := Pattern{a.Rows, a.Cols, device.Adopt(q, a.RowStart, WhatPattern), device.Adopt(q, a.ColIndex, WhatPattern)}
-	return &Matrix[T]{pattern, device.Adopt(q, a.Values, WhatValues), side}
+	return &Matrix[T]{Pattern: pattern, Values: device.Adopt(q, a.Values, WhatValues), Side: side}
 }
 
 // AdoptLarge is [Adopt] for a set-up's own copy, whose pages Close gives back at once.

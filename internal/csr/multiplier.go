@@ -68,7 +68,7 @@ type Multiplier[T num.Number] struct {
 	cusparse        *cusparseMatrix[T]
 }
 
-// A gpuForm is a packed copy on the GPU.
+// A gpuForm is what the GPU multiplies by.
 type gpuForm[T num.Number] interface {
 	PackValues() error
 	Multiply(Product[T])
@@ -145,7 +145,10 @@ func (m *Multiplier[T]) packOnGPU(repack bool) error {
 		if err != nil {
 			return err
 		}
-		m.packed = p
+		if m.packed = p; p.longest > 0 && m.a.fitsOneLaunch(p.longest) {
+			p.Close()
+			m.packed = newUnpacked[T](m.a.Pattern, *m.rows, p.longest)
+		}
 	}
 	return m.packed.PackValues()
 }
@@ -188,7 +191,7 @@ func (m *Multiplier[T]) Format() string {
 	switch {
 	case m.cusparse != nil:
 		return "cuSPARSE's product"
-	case m.packed != nil || m.sliced != nil:
+	case m.Bytes() > 0:
 		return "packed product"
 	}
 	return "product by rows"

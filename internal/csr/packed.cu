@@ -1,7 +1,7 @@
 // Builds the packed form that packed.cuh describes, a warp for each slice.
 
 struct Summary {
-  u32 kinds, chunks, index_words, most_steps;
+  u32 kinds, chunks, index_words, most_steps, longest;
 };
 
 // The CSR row of one lane.
@@ -76,6 +76,7 @@ KERNEL pack_pattern(int rows, int slice_count, const int* start, const int* inde
       index_words += (kind == NARROW ? count / 2 : count) + WARP / 4 + warp_sum(row.length - length);
     }
     lengths[number * WARP + lane()] = is_long ? LONG_ROW : length;
+    if (is_long) atomicMax(&summary->longest, u32(row.length));
     if (lane() == 0) {
       // Where a slice's chunks land varies from run to run, but no sum depends on it.
       const int first_chunk = chunks > 0 ? atomicAdd(&summary->chunks, u32(chunks)) : 0;

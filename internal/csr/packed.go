@@ -33,6 +33,7 @@ type packed[T num.Number] struct {
 	a          *Matrix[T]
 	source     string
 	sliceCount int
+	longest    int // of the rows that are cut into chunks
 
 	slices, words, chunkBounds *device.Array[int32]
 	lengths                    *device.Array[uint8]
@@ -51,7 +52,7 @@ func packPattern[T num.Number](a *Matrix[T], byRows fuse.Product) (_ *packed[T],
 		words:   device.NewArray[int32](q, a.Nonzeros(), whatPacked),
 		values:  device.NewArray[T](q, a.Nonzeros(), whatPacked),
 	}
-	summary := device.NewArray[int32](q, 4, "counts")
+	summary := device.NewArray[int32](q, 5, "counts")
 	defer func() {
 		if _ = summary.Close(); err != nil {
 			p.Close()
@@ -64,7 +65,9 @@ func packPattern[T num.Number](a *Matrix[T], byRows fuse.Product) (_ *packed[T],
 		a.Start, a.Index, p.slices, p.lengths, p.words, summary)
 
 	var kinds, chunks, indexWords, steps int
-	if err := summary.Read(func(s []int32) { kinds, chunks, indexWords, steps = int(s[0]), int(s[1]), int(uint32(s[2])), int(s[3]) }); err != nil {
+	if err := summary.Read(func(s []int32) {
+		kinds, chunks, indexWords, steps, p.longest = int(s[0]), int(s[1]), int(uint32(s[2])), int(s[3]), int(s[4])
+	}); err != nil {
 		return nil, err
 	}
 	p.chunkBounds, p.chunkSums = device.NewArray[int32](q, 2*chunks, whatPacked), device.NewArray[T](q, chunks, whatPacked)

@@ -28,7 +28,7 @@ func NewRounded[T num.Number](p Pattern, values *device.Array[float32], side dev
 			sparse.MulRoundedRows(num.Cast[T](dst), start[lo:], index, stored, num.Cast[T](x))
 		},
 	}
-	p.readUnpacked(rows, roundedEntries)
+	p.readUnpacked(rows, roundedEntries, p.LanesPerRow())
 	return &Rounded[T]{side, rows}
 }
 

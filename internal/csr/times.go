@@ -21,18 +21,19 @@ func TimesWithin[T num.Number](a, b *Matrix[T], limit int) (*Matrix[T], error) {
 	}
 	defer a.Queue().Begin("MatMatMult").End()
 	c, err := timesByRows(a, b, limit, hubLength(a.Pattern))
-	if !errors.Is(err, errHub) {
+	longest, hasHub := errors.AsType[hubError](err)
+	if !hasHub {
 		return c, err
 	}
-	if c, err = timesBySorting(a, b, limit); c != nil || err != nil {
-		return c, err
+	if c, err = timesInPieces(a, b, limit, int(longest), hubLength(a.Pattern)/2); c != nil {
+		c.inPieces = true
+	} else if err == nil {
+		return timesByRows(a, b, limit, math.MaxInt32)
 	}
-	return timesByRows(a, b, limit, math.MaxInt32)
+	return c, err
 }
 
-var errHub = errors.New("a row is too long for one block of threads")
-
-// timesByRows gives up with errHub if the GPU meets a row of a that is longer than hub.
+// timesByRows gives up with a hubError if the GPU meets a row of a that is longer than hub.
 func timesByRows[T num.Number](a, b *Matrix[T], limit, hub int) (*Matrix[T], error) {
 	w := &workspace{queue: a.Queue(), side: a.placeAll(b.placeAll(a.Side))}
 	defer w.close()
@@ -46,9 +47,9 @@ func timesByRows[T num.Number](a, b *Matrix[T], limit, hub int) (*Matrix[T], err
 
 func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit, hub int) error {
 	var (
-		formed         sparse.Entries[T] // by the host, which finds the values with the pattern
-		entries        int
-		missed, hasHub bool
+		formed           sparse.Entries[T] // by the host, which finds the values with the pattern
+		entries, longest int
+		missed           bool
 	)
 	finder, scanner := newColumnFinder(w, a.Pattern, b.Pattern, hub), newScanner(w)
 	err := w.run(device.Task{
@@ -67,11 +68,11 @@ func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit, hub int
 		return err
 	}
 	if err := finder.summary.Read(func(s []int64) {
-		entries, missed, hasHub = int(s[entriesInSummary]), s[missedInSummary] != 0, s[hubInSummary] != 0
+		entries, missed, longest = int(s[entriesInSummary]), s[missedInSummary] != 0, int(s[hubInSummary])
 	}); err != nil {
 		return err
-	} else if hasHub {
-		return errHub
+	} else if longest > 0 {
+		return hubError(longest)
 	}
 	if entries > limit || entries < 0 && limit <= math.MaxInt32 {
 		return nil
@@ -107,10 +108,13 @@ func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit, hub int
 }
 
 // Retimes sets the values of c, which [Times] made from matrices with the patterns of a and b, to
-// what Times would give now, up to the order of a hub's terms. It neither waits for the GPU nor allocates there.
+// what Times would give now. Unless a has hubs, it neither waits for the GPU nor allocates there.
 func Retimes[T num.Number](c, a, b *Matrix[T]) error {
 	if a.Cols != b.Rows || c.Rows != a.Rows || c.Cols != b.Cols || c.Values.Overlaps(a.Values) || c.Values.Overlaps(b.Values) {
 		panic(fmt.Sprintf("csr.Retimes: %d × %d from %d × %d times %d × %d, which it must not overlap", c.Rows, c.Cols, a.Rows, a.Cols, b.Rows, b.Cols))
+	}
+	if c.inPieces {
+		return retimesInPieces(c, a, b)
 	}
 	q, task := a.Queue(), valuesTask(c, a, b, c.Index.In())
 	task.Side, task.Capturable = a.Side, true

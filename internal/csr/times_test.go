@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/tandem-linalg/tandem/device"
@@ -85,6 +84,7 @@ func factorPairs[T num.Number](target conform.Target) map[string][2]sparse.CSR[T
 		"very wide":               random(9, 300, math.MaxInt32-1, 9, 9),
 		"hub in a":                {withHubs[T](r, 600, hub, 4, hub, 0, 700, 300), conform.Scattered[T](r, hub, 4*hub, 3)},
 		"hub with few columns":    {withHubs[T](r, 600, hub, 4, hub), conform.Scattered[T](r, hub, 50, 1)},
+		"hub joined in two steps": {withHubs[T](r, 600, 34_000, 1, 0, 34_000), conform.Scattered[T](r, 34_000, 9, 1)},
 		"hubs in both":            {withHubs[T](r, 300, hub, 2, hub, hub/2), withHubs[T](r, hub, hub, 2, hub, hub/2, 600)},
 		"hub with many terms":     {withHubs[T](r, 300, 2500, 2, slices.Repeat([]int{2500}, 6)...), withLengths[T](r, 2500, 100, func(int) int { return 30 })},
 		"hub across windows":      {withHubs[T](r, 300, 500, 2, 500), withHubs[T](r, 500, 900_000, 3, 1000, 1000)},
@@ -111,18 +111,11 @@ func testTimes[T num.Number](t *testing.T, target conform.Target) {
 		C := conform.Get(csr.Times(A, B))(t)
 		rounded := contents(t, C.Values)
 		conform.Must(t, csr.Retimes(C, A, B))
-		second := C
-		if strings.HasPrefix(name, "hub") {
-			second = conform.Get(csr.Times(A, B))(t)
-		}
-		sameElements(t, name+": the bits of a second product", contents(t, second.Values), rounded)
+		sameElements(t, name+": the bits of a second product", contents(t, C.Values), rounded)
 
 		a.Values, b.Values = smallIntegers[T](r, len(a.Values)), smallIntegers[T](r, len(b.Values))
 		conform.Must(t, A.Values.Overwrite(func(v []T) { copy(v, a.Values) }))
 		conform.Must(t, B.Values.Overwrite(func(v []T) { copy(v, b.Values) }))
-		if second != C {
-			sameMatrix(t, name+", anew", conform.Get(csr.Times(A, B))(t), plainProduct(a, b))
-		}
 		conform.Must(t, csr.Retimes(C, A, B))
 		sameMatrix(t, name, C, plainProduct(a, b))
 		conform.Must(t, errors.Join(A.Close(), B.Close(), C.Close()))

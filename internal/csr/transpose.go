@@ -40,7 +40,7 @@ func (a *Matrix[T]) Transposed(conjugate bool) (*Matrix[T], error) {
 		return nil, err
 	}
 	defer device.Close(plan.Source)
-	t, how := &Matrix[T]{plan.Pattern, result[T](w, a.Nonzeros(), WhatValues), a.Side}, SumSet
+	t, how := &Matrix[T]{Pattern: plan.Pattern, Values: result[T](w, a.Nonzeros(), WhatValues), Side: a.Side}, SumSet
 	if conjugate {
 		how = SumConjugate
 	}

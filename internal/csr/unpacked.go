@@ -3,6 +3,7 @@ package csr
 import (
 	_ "embed"
 
+	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/fuse"
 	"github.com/tandem-linalg/tandem/internal/num"
 )
@@ -15,7 +16,7 @@ var unpackedHead string
 func NewUnpackedMultiplier[T num.Number](a *Matrix[T]) *Multiplier[T] {
 	m := NewMultiplier(a, false)
 	m.direct, m.cusparse = true, nil
-	a.readUnpacked(m.rows, exactEntries)
+	a.readUnpacked(m.rows, exactEntries, a.LanesPerRow())
 	return m
 }
 
@@ -27,8 +28,8 @@ const (
 )
 
 // readUnpacked gives a product the head that reads CSR arrays with this pattern.
-func (p Pattern) readUnpacked(rows *fuse.Product, entries string) {
-	rows.Head, rows.Lanes, rows.Shares = entries+unpackedHead, p.LanesPerRow(), true
+func (p Pattern) readUnpacked(rows *fuse.Product, entries string, lanes int) {
+	rows.Head, rows.Lanes, rows.Shares = entries+unpackedHead, lanes, true
 	rows.Words = []uint64{uint64(p.Rows), uint64(rows.Lanes)}
 }
 
@@ -42,3 +43,30 @@ func (p Pattern) LanesPerRow() int {
 	}
 	return lanes
 }
+
+// A small matrix with long rows is quicker unpacked, since its chunks would take a launch of their own.
+const (
+	longRowPerLane = 40      // entries that a lane takes in the time of a launch
+	smallLaunch    = 1 << 19 // threads
+)
+
+func (p Pattern) lanesForLongRow(length int) int {
+	return max(p.LanesPerRow(), lanesFor(float64(length)/longRowPerLane))
+}
+
+func (p Pattern) fitsOneLaunch(longest int) bool {
+	return longest <= warp*longRowPerLane && p.Rows*p.lanesForLongRow(longest) <= smallLaunch
+}
+
+// unpacked is the gpuForm that keeps no copy.
+type unpacked[T num.Number] struct{ product fuse.Product }
+
+func newUnpacked[T num.Number](p Pattern, byRows fuse.Product, longest int) *unpacked[T] {
+	p.readUnpacked(&byRows, exactEntries, p.lanesForLongRow(longest))
+	return &unpacked[T]{byRows}
+}
+
+func (u *unpacked[T]) Multiply(request Product[T]) { request.Enqueue(device.GPU, &u.product) }
+func (*unpacked[T]) PackValues() error             { return nil }
+func (*unpacked[T]) Bytes() int                    { return 0 }
+func (*unpacked[T]) Close()                        {}
