@@ -7,9 +7,7 @@ import (
 
 	"github.com/tandem-linalg/tandem/internal/accel"
 	"github.com/tandem-linalg/tandem/internal/fuse"
-	"github.com/tandem-linalg/tandem/internal/machine"
 	"github.com/tandem-linalg/tandem/internal/num"
-	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
 // Number is the set of scalar types: float32, float64, complex64 and complex128.
@@ -49,18 +47,17 @@ func Adopt[T Element](q *Queue, values []T, what string) *Array[T] {
 	return a
 }
 
-// NewLargeArray is [NewArray] for what a set-up is about to fill on a side. On the host it has huge
-// pages, which Close gives back at once, so that garbage does not add to a large set-up's peak.
+// NewLargeArray is [NewArray] for what a set-up is about to fill on a side. On the host Close gives its
+// memory to the next such array, or its pages back to the system.
 func NewLargeArray[T Element](q *Queue, n int, what string, side Side) *Array[T] {
-	if side != CPU || !machine.CanHold(n*sizeOf[T]()) {
-		return NewArray[T](q, n, what)
+	a := NewArray[T](q, n, what)
+	if side == CPU {
+		a.DiscardOnClose()
 	}
-	a := Adopt(q, sparse.MakeLarge[T](n), what)
-	a.DiscardOnClose()
 	return a
 }
 
-// DiscardOnClose has Close give the host's pages back at once. Nothing else may hold that memory.
+// DiscardOnClose has Close treat the host's memory as a large array's. Nothing else may hold that memory.
 func (a *Array[T]) DiscardOnClose() {
 	if s := a.storage; !s.large {
 		s.large = true

@@ -71,7 +71,10 @@ func (s *storage) fill(side Side, event string) error {
 	case s.mask == Unallocated && side == GPU:
 		return q.gpu.Zero(s.Address, s.size)
 	case s.mask == Unallocated:
-		return nil // the host's memory starts as zeros
+		if s.recycled {
+			clear(s.Host)
+		}
+		return nil
 	}
 	var start time.Time
 	if q.log.Enabled() {

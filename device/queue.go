@@ -25,6 +25,7 @@ import (
 // closed releases that some time after it, and everything made on it, becomes garbage.
 type Queue struct {
 	largeBytes int // in arrays that are discarded on closing
+	spares     spares
 
 	config   Config
 	db       *options.DB

@@ -213,3 +213,23 @@ func TestOptions(t *testing.T) {
 	_, err = open("-device_block_size 100")
 	conform.Fails(t, err, options.ErrValue, "multiple of 32")
 }
+
+func TestLargeArraysShareMemoryAndStillStartAsZeros(t *testing.T) {
+	const n = 1 << 15
+	q := conform.Host.Open(t)
+	var memory *float64 // keeps the collector from it
+	for round := range 3 {
+		a := device.NewLargeArray[float64](q, n-round, "test", device.CPU)
+		conform.Must(t, a.Slice(0, 1).Overwrite(func(first []float64) { first[0] = 0 }))
+		conform.Must(t, a.Update(func(values []float64) {
+			if round > 0 && &values[0] != memory {
+				t.Errorf("round %d has fresh memory", round)
+			}
+			if slices.Max(values) != 0 {
+				t.Errorf("round %d starts with the values of the last", round)
+			}
+			memory, values[0], values[n/2] = &values[0], 1, 1
+		}))
+		conform.Must(t, a.Close())
+	}
+}

@@ -29,6 +29,7 @@ type storage struct {
 	readers, writers       int // open scopes
 	bound, invalid, closed bool
 	large                  bool // see DiscardOnClose
+	recycled               bool // the host's memory did not start as zeros
 }
 
 func newStorage(q *Queue, what string, size int) *storage {
@@ -49,10 +50,8 @@ func (s *storage) reserve(side Side) error {
 	case s.closed || q.closed:
 		return fault.Errorf("%w: %s", ErrClosed, s.what)
 	case side == CPU:
-		if s.Host == nil && !machine.CanHold(s.size) {
-			return fault.Errorf("allocating %d bytes for %s on the host: %w", s.size, s.what, ErrOutOfMemory)
-		} else if s.Host == nil {
-			s.Host = num.Cast[byte](sparse.MakeLarge[float64](ceilDiv(s.size, 8)))[:s.size]
+		if s.Host == nil {
+			return s.allocateOnHost()
 		}
 	case s.bound && s.callers != GPU:
 		return fault.Errorf("%w: %s has no device copy", ErrBound, s.what)
@@ -67,6 +66,24 @@ func (s *storage) reserve(side Side) error {
 		s.Address = address
 		s.poison(GPU)
 	}
+	return nil
+}
+
+func (s *storage) allocateOnHost() error {
+	q := s.queue
+	if s.large {
+		if s.Host = q.spares.take(s.size); s.Host != nil {
+			s.recycled = true
+			return nil
+		}
+	}
+	if !machine.CanHold(s.size) {
+		return fault.Errorf("allocating %d bytes for %s on the host: %w", s.size, s.what, ErrOutOfMemory)
+	}
+	if s.size >= leastSpare && q.largeBytes > sparse.WorthDiscarding {
+		q.spares.discardBeyond(0) // so that they do not add to a large set-up's peak
+	}
+	s.Host = num.Cast[byte](sparse.MakeLarge[float64](ceilDiv(s.size, 8)))[:s.size]
 	return nil
 }
 
@@ -108,10 +125,8 @@ func (s *storage) close() (err error) {
 	s.releaseDevice()
 	delete(s.queue.wrapped, s)
 	if s.large {
-		if s.queue.largeBytes > sparse.WorthDiscarding {
-			sparse.Discard(s.Host)
-		}
 		s.queue.largeBytes -= s.size
+		s.queue.spares.add(s.Host)
 	}
 	s.Host, s.closed = nil, true
 	return err

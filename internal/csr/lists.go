@@ -179,29 +179,42 @@ func (l lister) task(start, a, b *device.Array[int32], outputs ...device.Operand
 // in the columns that the window lists. It waits for the GPU once.
 func Select(p Pattern, rows *device.Array[int32], cols Window) (*Plan, error) {
 	start, index, source, err := lister{event: "MatSelectPattern", p: p, rows: rows, window: cols, kernel: "select_entries",
-		host: func(w *hostWindow, _ int32, columns []int32, firstEntry int32, index, source []int32) (count int) {
-			if index == nil {
-				for _, j := range columns {
-					count += len(w.places(j))
-				}
-				return count
-			}
-			last, ascends := int32(-1), true
-			for k, j := range columns {
-				for _, place := range w.places(j) {
-					index[count], source[count] = place-int32(cols.Lo), firstEntry+int32(k)
-					count, last, ascends = count+1, place, ascends && place > last
-				}
-			}
-			if !ascends {
-				sortEntries(index, source)
-			}
-			return count
+		host: func(w *hostWindow, _ int32, columns []int32, firstEntry int32, index, source []int32) int {
+			return w.selectEntries(columns, firstEntry, int32(cols.Lo), index, source)
 		}}.run()
 	if err != nil {
 		return nil, err
 	}
 	return &Plan{Pattern: Pattern{rows.Len(), cols.Hi - cols.Lo, start, index}, Source: source}, nil
+}
+
+// selectEntries is the lister of [Select], whose columns count from origin.
+func (w *hostWindow) selectEntries(columns []int32, firstEntry, origin int32, index, source []int32) (count int) {
+	copyStart, copies, whole := w.copyStart, w.copies, w.whole
+	if index == nil && whole {
+		for _, j := range columns {
+			count += int(copyStart[j+1] - copyStart[j])
+		}
+		return count
+	}
+	last, ascends := int32(-1), true
+	for k, j := range columns {
+		places := copies[copyStart[j]:copyStart[j+1]]
+		if !whole {
+			places = w.places(j)
+		}
+		for _, place := range places {
+			if index != nil {
+				index[count], source[count] = place-origin, firstEntry+int32(k)
+				last, ascends = place, ascends && place > last
+			}
+			count++
+		}
+	}
+	if !ascends {
+		sortEntries(index, source)
+	}
+	return count
 }
 
 // sortEntries sorts both by index.

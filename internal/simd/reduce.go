@@ -146,6 +146,9 @@ func reduce[T num.Number](op reduction, x []T) (even, odd float64) {
 	var results [2]float64
 	if n := wideHead(kind, len(x)); n > 0 {
 		reduceAVX2(int(kind), n*sizeOf[T](), int(op), &results, base(x))
+		if moduli && op == maxAbsOp {
+			results[0] = math.Sqrt(results[0])
+		}
 		if moduli && outOfRange(results[0]) {
 			results[0], n = 0, 0
 		}

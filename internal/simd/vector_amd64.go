@@ -59,7 +59,7 @@ func multiAXPYAVX(kind int, bytes int, count int, dst *byte, a *byte, xs *[4]*by
 func multiDotAVX(kind int, bytes int, count int, out *[4][4]float64, xs *[4]*byte, y *byte)
 
 // reduceAVX2 reduces the even and the odd reals of x apart.
-// The moduli of a complex kind stand in both places, and are taken with no care for range.
+// The moduli of a complex kind stand in both places, and are taken with no care for range. Their maximum is squared.
 //
 //go:noescape
 func reduceAVX2(kind int, bytes int, op int, out *[2]float64, x *byte)

@@ -6839,7 +6839,6 @@ kind2_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y0, Y0
@@ -6847,7 +6846,6 @@ kind2_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y1, Y1
@@ -6855,7 +6853,6 @@ kind2_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y2, Y2
@@ -6863,7 +6860,6 @@ kind2_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y3, Y3
@@ -6871,7 +6867,6 @@ kind2_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y4, Y4
@@ -6879,7 +6874,6 @@ kind2_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y5, Y5
@@ -6887,7 +6881,6 @@ kind2_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y6, Y6
@@ -6895,7 +6888,6 @@ kind2_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y7, Y7
@@ -6912,7 +6904,6 @@ kind2_op3_rest:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y0, Y0
@@ -7196,7 +7187,6 @@ kind3_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y0, Y0
@@ -7204,7 +7194,6 @@ kind3_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y1, Y1
@@ -7212,7 +7201,6 @@ kind3_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y2, Y2
@@ -7220,7 +7208,6 @@ kind3_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y3, Y3
@@ -7228,7 +7215,6 @@ kind3_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y4, Y4
@@ -7236,7 +7222,6 @@ kind3_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y5, Y5
@@ -7244,7 +7229,6 @@ kind3_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y6, Y6
@@ -7252,7 +7236,6 @@ kind3_op3_unrolled:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y7, Y7
@@ -7269,7 +7252,6 @@ kind3_op3_rest:
 	VMULPD    Y9, Y9, Y9
 	VPERMILPD $0x05, Y9, Y10
 	VADDPD    Y10, Y9, Y9
-	VSQRTPD   Y9, Y9
 	VCMPPD    $0x03, Y9, Y9, Y10
 	VORPS     Y10, Y8, Y8
 	VMAXPD    Y9, Y0, Y0

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"math"
+	"sync/atomic"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/csr"
@@ -100,38 +101,57 @@ func (l *layout[T]) largestCompressedSum() float64 {
 
 // largestSum takes the real type of T's parts.
 func largestSum[T num.Number, R float32 | float64](l *layout[T]) float64 {
-	const parts = 2 // a fixed number, so that the bits do not depend on the workers
-	var sums [parts][]float64
-	stride := num.KindOf[T]().Parts()
-	l.host.Ranges(parts, 1, func(part, _ int) {
-		var moduli [512]T
-		lo, hi := l.lines*part/parts, l.lines*(part+1)/parts
-		own, line, sum := make([]float64, 1+(l.Rows-1)*int(device.Bool(l.ByColumns && l.Rows > 0))), lo, 0.0
-		for first, end := int(l.start[lo]), int(l.start[hi]); first < end; first += len(moduli) {
-			n := min(len(moduli), end-first)
-			simd.Abs(moduli[:n], l.values[first:][:n])
-			terms := num.Cast[R](moduli[:n])
-			if l.ByColumns {
-				for k, i := range l.index[first:][:n] {
-					own[i] += float64(terms[k*stride])
+	if l.ByColumns {
+		const parts = 2 // a fixed number, so that the bits do not depend on the workers
+		var sums [parts][]float64
+		l.host.Ranges(parts, 1, func(part, _ int) {
+			own := make([]float64, l.Rows)
+			eachModuli(l.values, len(l.values)*part/parts, len(l.values)*(part+1)/parts, func(first int, moduli []R) {
+				for k, i := range l.index[first:][:len(moduli)] {
+					own[i] += float64(moduli[k])
 				}
-				continue
-			}
-			for k := 0; k < n; {
-				stop := int(l.start[line+1]) - first
-				for ; k < min(n, stop); k++ {
-					sum += float64(terms[k*stride])
-				}
-				if stop <= n {
-					own[0], sum, line = max(own[0], sum), 0, line+1
-				}
-			}
-		}
-		sums[part] = own
-	})
-	if !l.ByColumns {
-		return max(sums[0][0], sums[1][0])
+			})
+			sums[part] = own
+		})
+		simd.Combine(sums[0], 1, sums[0], 1, sums[1])
+		return simd.MaxAbs(sums[0])
 	}
-	simd.Combine(sums[0], 1, sums[0], 1, sums[1])
-	return simd.MaxAbs(sums[0])
+	var largest atomic.Uint64 // the bits of numbers with no sign are in their order, with NaN last
+	l.eachRange(func(lo, hi int) {
+		ends, sum, own := l.start[lo+1:hi+1], 0.0, uint64(0)
+		eachModuli(l.values, int(l.start[lo]), int(l.start[hi]), func(first int, moduli []R) {
+			ends, sum, own = sumLines(ends, first, moduli, sum, own)
+		})
+		raise(&largest, own)
+	})
+	return math.Float64frombits(largest.Load())
+}
+
+// sumLines goes on with a line's sum from position first, and returns the lines and the sum that are unfinished.
+func sumLines[R float32 | float64](ends []int32, first int, terms []R, sum float64, largest uint64) ([]int32, float64, uint64) {
+	for k := 0; len(ends) > 0; ends, sum = ends[1:], 0 {
+		end := int(ends[0]) - first
+		for part := terms[:min(end, len(terms))]; k < len(part); k++ {
+			sum += float64(part[k])
+		}
+		if end > len(terms) {
+			break
+		}
+		largest = max(largest, math.Float64bits(sum))
+	}
+	return ends, sum, largest
+}
+
+// eachModuli lends visit the moduli of the values from first to end, a tile at a time.
+func eachModuli[T num.Number, R float32 | float64](values []T, first, end int, visit func(first int, moduli []R)) {
+	tile := make([]T, min(end-first, 512))
+	for ; first < end; first += len(tile) {
+		n := min(len(tile), end-first)
+		simd.Abs(tile[:n], values[first:][:n])
+		moduli := num.Cast[R](tile[:n])
+		for k := 1; len(moduli) > n && k < n; k++ {
+			moduli[k] = moduli[2*k]
+		}
+		visit(first, moduli[:n])
+	}
 }

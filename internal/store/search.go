@@ -3,11 +3,11 @@ package store
 import (
 	"cmp"
 	"math"
-	"slices"
 	"sync/atomic"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/num"
+	"github.com/tandem-linalg/tandem/internal/simd"
 	"github.com/tandem-linalg/tandem/internal/sparse"
 	"github.com/tandem-linalg/tandem/internal/work"
 )
@@ -46,19 +46,18 @@ func (m *Matrix[T]) first(event string, flaw Flaw, other *Matrix[T], tolerance f
 		event: event, side: side, operands: other.in(m.Values.In(), other.Values.In(), found.InOut()),
 		source: searchSource, kernel: "search", args: []device.Arg{device.Int(flaw), other.arg(nil), device.Value(tolerance), found},
 		host: func(h device.Host) {
-			l, lookUp, best := m.on(h), other.on(h), &num.Cast[uint64](found.On(h))[0]
+			var best atomic.Uint64
+			l, lookUp := m.on(h), other.on(h)
 			suspects := l.each
 			if flaw >= NotSymmetric && l.Kind == Compressed && l.Part == Whole {
 				suspects = func(visit func(k, i, j int)) { l.eachUnlikeItsMirror(flaw == NotHermitian, visit) }
 			}
 			suspects(func(k, i, j int) {
-				if !l.has(flaw, lookUp, tolerance, l.get(k), i, j) {
-					return
-				}
-				for key, seen := ^uint64(i<<32|j), uint64(0); key > seen && !atomic.CompareAndSwapUint64(best, seen, key); {
-					seen = atomic.LoadUint64(best)
+				if l.has(flaw, lookUp, tolerance, l.get(k), i, j) {
+					raise(&best, ^uint64(i<<32|j))
 				}
 			})
+			found.On(h)[0] = int64(best.Load())
 		},
 	})
 	err = cmp.Or(err, found.Read(func(keys []int64) {
@@ -67,6 +66,12 @@ func (m *Matrix[T]) first(event string, flaw Flaw, other *Matrix[T], tolerance f
 		}
 	}))
 	return entry, err
+}
+
+func raise(largest *atomic.Uint64, value uint64) {
+	for seen := uint64(0); value > seen && !largest.CompareAndSwap(seen, value); {
+		seen = largest.Load()
+	}
 }
 
 // eachUnlikeItsMirror is each for the entries of a square compressed matrix that are not exactly their mirror images.
@@ -120,31 +125,41 @@ func (m *Matrix[T]) Diagonal(d *device.Array[T]) error {
 		source: searchSource, kernel: "diagonal", items: d.Len(), args: []device.Arg{source.arg(nil), device.Int(d.Len()), d},
 		host: func(h device.Host) {
 			l, out := source.on(h), d.On(h)
-			h.Ranges(len(out), entriesPerTask/8, func(lo, hi int) {
-				if l.Kind == Compressed && !l.Conjugate {
-					compressedDiagonal(out[lo:hi], lo, l.start, l.index, l.values)
-					return
+			positions := l.diagonalPositions()
+			h.Ranges(len(out), entriesPerTask/4, func(lo, hi int) {
+				values, out := l.values, out[lo:hi]
+				for i, k := range positions[lo:hi] {
+					if out[i] = 0; k >= 0 {
+						out[i] = values[k]
+					}
 				}
-				for i := lo; i < hi; i++ {
-					out[i] = l.at(i, i)
+				if l.Conjugate {
+					simd.Conj(out, out)
 				}
 			})
 		},
 	})
 }
 
-// compressedDiagonal looks first where the line before had its diagonal entry.
-func compressedDiagonal[T num.Number](d []T, first int, start, index []int32, values []T) {
-	at := 0
-	for r := range d {
-		i := int32(first + r)
-		places := index[start[i]:start[i+1]]
-		found := at < len(places) && places[at] == i
-		if !found {
-			at, found = slices.BinarySearch(places, i)
-		}
-		if d[r] = 0; found {
-			d[r] = values[int(start[i])+at]
-		}
+// diagonalPositions returns where each diagonal entry is, or -1, and keeps that for the next time.
+func (l *layout[T]) diagonalPositions() []int32 {
+	if l.facts.diagonal != nil {
+		return l.facts.diagonal
 	}
+	positions := make([]int32, min(l.Rows, l.Cols))
+	l.host.Ranges(len(positions), entriesPerTask/8, func(lo, hi int) {
+		at := int32(0) // where the line before had its own, which is the first place to look
+		for i := lo; i < hi; i++ {
+			if l.Kind != Compressed {
+				positions[i] = int32(l.find(i, i))
+			} else if k := l.start[i] + at; at >= 0 && k < l.start[i+1] && l.index[k] == int32(i) {
+				positions[i] = k
+			} else {
+				positions[i] = int32(l.find(i, i))
+				at = positions[i] - l.start[i]
+			}
+		}
+	})
+	l.facts.diagonal = positions
+	return positions
 }

@@ -110,15 +110,7 @@ func scaleRows[T num.Number](start, index []int32, values []T, first int, left, 
 // scaleShift is an update at the speed of memory, for a matrix whose values are all entries and
 // that stores its whole diagonal. The diagonal's positions ascend in every format.
 func (l *layout[T]) scaleShift(scale, shift T) {
-	if l.facts.diagonal == nil {
-		diagonal := make([]int32, min(l.Rows, l.Cols))
-		l.host.Ranges(len(diagonal), entriesPerTask, func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				diagonal[i] = int32(l.find(i, i))
-			}
-		})
-		l.facts.diagonal = diagonal
-	}
+	diagonal := l.diagonalPositions()
 	if l.Conjugate {
 		scale, shift = num.Conj(scale), num.Conj(shift)
 	}
@@ -128,8 +120,8 @@ func (l *layout[T]) scaleShift(scale, shift T) {
 		} else if scale != 1 {
 			simd.Scale(values, scale, values)
 		}
-		first, _ := slices.BinarySearch(l.facts.diagonal, int32(lo))
-		for _, k := range l.facts.diagonal[first:] {
+		first, _ := slices.BinarySearch(diagonal, int32(lo))
+		for _, k := range diagonal[first:] {
 			if int(k) >= hi {
 				break
 			}

@@ -87,7 +87,7 @@ func reduce() {
 	magnitude := build.ConstData("magnitude", operand.U64(math.MaxInt64))
 	declare("reduceAVX2", "func(kind, bytes, op int, out *[2]float64, x *byte)",
 		"reduces the even and the odd reals of x apart.\n"+
-			"// The moduli of a complex kind stand in both places, and are taken with no care for range.")
+			"// The moduli of a complex kind stand in both places, and are taken with no care for range. Their maximum is squared.")
 	lanes.ForKinds(lanes.Kinds(), func(prefix string, k lanes.Kind) {
 		lanes.Switch(prefix, "op", 0, reductions, func(prefix string, op int) { reduction(prefix, k, op, magnitude) })
 	})
@@ -111,6 +111,8 @@ func reduction(prefix string, k lanes.Kind, op int, magnitude operand.Mem) {
 		} else if absolute {
 			build.VMULPD(v, v, v)
 			build.VADDPD(double.Swap(v), v, v)
+		}
+		if k.Complex && op == sumAbs {
 			build.VSQRTPD(v, v)
 		}
 		if nan != nil {
