@@ -47,22 +47,30 @@ func Adopt[T Element](q *Queue, values []T, what string) *Array[T] {
 	return a
 }
 
-// NewLargeArray is [NewArray] for what a set-up is about to fill on a side. On the host Close gives its
-// memory to the next such array, or its pages back to the system.
-func NewLargeArray[T Element](q *Queue, n int, what string, side Side) *Array[T] {
+// NewLargeArray is [NewArray] for what is about to be filled. Close gives the host's memory to the next
+// such array, or its pages back to the system, so nothing may hold that memory afterwards.
+func NewLargeArray[T Element](q *Queue, n int, what string) *Array[T] {
 	a := NewArray[T](q, n, what)
-	if side == CPU {
-		a.DiscardOnClose()
-	}
+	a.DiscardOnClose()
 	return a
 }
 
-// DiscardOnClose has Close treat the host's memory as a large array's. Nothing else may hold that memory.
+// DiscardOnClose has Close treat the array as one from [NewLargeArray].
 func (a *Array[T]) DiscardOnClose() {
 	if s := a.storage; !s.large {
 		s.large = true
-		s.queue.largeBytes += s.size
+		s.queue.largeBytes += len(s.Host)
 	}
+}
+
+// Take closes the array, and returns the host's copy of its elements for the caller to keep.
+func (a *Array[T]) Take() (values []T, err error) {
+	err = a.Read(func(current []T) { values = current })
+	if s := a.storage; s.large {
+		s.large = false
+		s.queue.largeBytes -= len(s.Host)
+	}
+	return values, cmp.Or(err, a.Close())
 }
 
 // Access says how the owner of wrapped memory writes to it.

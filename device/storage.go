@@ -71,14 +71,15 @@ func (s *storage) reserve(side Side) error {
 
 func (s *storage) allocateOnHost() error {
 	q := s.queue
-	if s.large {
-		if s.Host = q.spares.take(s.size); s.Host != nil {
-			s.recycled = true
-			return nil
-		}
-	}
 	if !machine.CanHold(s.size) {
 		return fault.Errorf("allocating %d bytes for %s on the host: %w", s.size, s.what, ErrOutOfMemory)
+	}
+	if s.large {
+		s.Host = q.spares.take(s.size)
+		q.largeBytes += s.size
+	}
+	if s.recycled = s.Host != nil; s.recycled {
+		return nil
 	}
 	if s.size >= leastSpare && q.largeBytes > sparse.WorthDiscarding {
 		q.spares.discardBeyond(0) // so that they do not add to a large set-up's peak
@@ -125,7 +126,8 @@ func (s *storage) close() (err error) {
 	s.releaseDevice()
 	delete(s.queue.wrapped, s)
 	if s.large {
-		s.queue.largeBytes -= s.size
+		s.poison(CPU)
+		s.queue.largeBytes -= len(s.Host)
 		s.queue.spares.add(s.Host)
 	}
 	s.Host, s.closed = nil, true

@@ -95,14 +95,10 @@ func (A *Mat[T]) ToCSR() (a CSR[T], err error) {
 		return a, err
 	}
 	defer rows.Close()
-	a.Rows, a.Cols = rows.Rows, rows.Cols
-	// The copy is closed next, so its host arrays can be kept.
-	err = cmp.Or(
-		rows.Pattern.Start.Read(func(start []int32) { a.RowStart = start }),
-		rows.Pattern.Index.Read(func(index []int32) { a.ColIndex = index }),
-		rows.Values.Read(func(values []T) { a.Values = values }),
-	)
-	return a, err
+	start, startErr := rows.Pattern.Start.Take()
+	index, indexErr := rows.Pattern.Index.Take()
+	values, err := rows.Values.Take()
+	return CSR[T]{Rows: rows.Rows, Cols: rows.Cols, RowStart: start, ColIndex: index, Values: values}, cmp.Or(startErr, indexErr, err)
 }
 
 // export lists the entries of a type that is not stored here.

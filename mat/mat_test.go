@@ -3,6 +3,7 @@ package mat_test
 import (
 	"cmp"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/tandem-linalg/tandem/device"
@@ -218,4 +219,18 @@ func TestMisuse(t *testing.T) {
 	conform.Must(t, cmp.Or(A.SetUp(), A.Close()))
 	conform.Fails(t, A.T().Scale(2), device.ErrClosed)
 	conform.Must(t, l.q.Recover())
+}
+
+func TestToCSRKeepsItsEntriesAfterLaterWork(t *testing.T) {
+	conform.Each(t, func(t *testing.T, target conform.Target) {
+		q, r := target.Open(t), conform.Rand(3)
+		config := mat.Config{Type: target.Pick(mat.TypeCSC, mat.TypeCSCCuSPARSE)}
+		a := conform.Scattered[float64](r, 3000, 3000, 16)
+		A := newMat(t, q, a, config)
+		got := conform.Get(A.ToCSR())(t)
+		conform.Get(A.T().ToCSR())(t)
+		if !slices.Equal(got.RowStart, a.RowStart) || !slices.Equal(got.ColIndex, a.ColIndex) || !slices.Equal(got.Values, a.Values) {
+			t.Error("the arrays have changed")
+		}
+	})
 }

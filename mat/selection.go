@@ -112,7 +112,7 @@ func selectRows[T vec.Number](a *csr.Matrix[T], rows *device.Array[int32], cols 
 	if err != nil {
 		return nil, nil, err
 	}
-	values := device.NewLargeArray[T](a.Queue(), plan.Nonzeros(), csr.WhatValues, a.Side)
+	values := device.NewLargeArray[T](a.Queue(), plan.Nonzeros(), csr.WhatValues)
 	if err := values.Reserve(a.Side); err != nil {
 		return nil, nil, cmp.Or(err, plan.Close())
 	}

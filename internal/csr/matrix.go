@@ -36,7 +36,7 @@ func Adopt[T num.Number](q *device.Queue, a sparse.CSR[T], side device.Side) *Ma
 	return &Matrix[T]{Pattern: pattern, Values: device.Adopt(q, a.Values, WhatValues), Side: side}
 }
 
-// AdoptLarge is [Adopt] for a set-up's own copy, whose pages Close gives back at once.
+// AdoptLarge is [Adopt] for a set-up's own copy, whose memory Close gives back at once.
 func AdoptLarge[T num.Number](q *device.Queue, a sparse.CSR[T], side device.Side) *Matrix[T] {
 	m := Adopt(q, a, side)
 	m.Start.DiscardOnClose()

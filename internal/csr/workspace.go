@@ -58,7 +58,7 @@ func (w *workspace) close() { _ = device.Close(w.arrays...) }
 
 // result returns an array of n elements for the workspace's task to fill.
 func result[E device.Element](w *workspace, n int, what string) *device.Array[E] {
-	a := device.NewLargeArray[E](w.queue, n, what, w.side)
+	a := device.NewLargeArray[E](w.queue, n, what)
 	w.reserve(a)
 	return a
 }

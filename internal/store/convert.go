@@ -135,8 +135,8 @@ func (m *Matrix[T]) mustHold(x *Matrix[T]) error {
 func (m *Matrix[T]) clone(side device.Side) (*Matrix[T], error) {
 	q, pattern := m.Queue(), m.Pattern
 	if m.Kind != Dense {
-		pattern.Start = device.NewLargeArray[int32](q, pattern.Start.Len(), csr.WhatPattern, side)
-		pattern.Index = device.NewLargeArray[int32](q, pattern.Index.Len(), csr.WhatPattern, side)
+		pattern.Start = device.NewLargeArray[int32](q, pattern.Start.Len(), csr.WhatPattern)
+		pattern.Index = device.NewLargeArray[int32](q, pattern.Index.Len(), csr.WhatPattern)
 		if err := device.Reserve(side, pattern.Start, pattern.Index); err != nil {
 			return nil, cmp.Or(err, pattern.Close())
 		}

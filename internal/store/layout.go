@@ -193,6 +193,6 @@ func (m *Matrix[T]) overEntries(j job) error {
 
 // temporary returns an array with its memory on side.
 func temporary[E device.Element](q *device.Queue, n int, side device.Side, what string) (*device.Array[E], error) {
-	a := device.NewLargeArray[E](q, n, what, side)
+	a := device.NewLargeArray[E](q, n, what)
 	return a, a.Reserve(side)
 }

@@ -63,7 +63,7 @@ func Free(arrays ...device.AnyArray) { _ = device.Close(arrays...) }
 
 // NewArray returns n elements that w owns. They read as zeros until they are written.
 func NewArray[E device.Element](w *Work, n int) *device.Array[E] {
-	a := device.NewLargeArray[E](w.queue, n, w.what, w.side)
+	a := device.NewLargeArray[E](w.queue, n, w.what)
 	w.Own(a)
 	return a
 }
