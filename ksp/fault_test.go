@@ -109,7 +109,11 @@ func TestCancellingASetUp(t *testing.T) {
 			t.Skip("it has no kernels of its own")
 		}
 		q := openLeniently(t, target)
-		a, b := problem[float64](t, "diffusion7:10")
+		spec := "diffusion7:10"
+		if testing.Short() {
+			spec = "diffusion7:4"
+		}
+		a, b := problem[float64](t, spec)
 		for _, name := range []string{"gamg", "icc", "bjacobi", "cholesky -pc_factor_mat_ordering_type nd", "lu", "qr"} {
 			uncancelled := newSystem(t, q, target, a, b, "-pc_type "+name).mustSolve(1e-8)
 			for looks := int64(0); ; looks += 1 + looks/2 {

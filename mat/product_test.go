@@ -29,7 +29,7 @@ func patterns[T vec.Number]() map[string]sparse.CSR[T] {
 		"no entries": conform.Scattered[T](r, 40, 40, 0),
 		"1 × 1":      conform.FromDense([]T{3}),
 		"stencil":    conform.FromRows[T](r, 2049, 2049, func(i int) []int { return []int{i - 45, i - 1, i, i + i%45/44*9999 + 1, i + 45} }),
-		"wide band":  conform.FromRows[T](r, 1100, 1000, func(i int) []int { return band(i, 70) }),
+		"wide band":  conform.FromRows[T](r, 1100, 4000, func(i int) []int { return band(i+i/1099*300, 70+i/1099*1230) }), // the long row has it packed
 		"narrow":     conform.Scattered[T](r, 1023, 1500, 19),
 		"wide":       conform.Scattered[T](r, 513, 200_000, 11),
 		"mixed": conform.FromRows[T](r, 3000, 70_000, func(i int) []int {

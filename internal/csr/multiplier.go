@@ -145,7 +145,7 @@ func (m *Multiplier[T]) packOnGPU(repack bool) error {
 		if err != nil {
 			return err
 		}
-		if m.packed = p; p.longest > 0 && m.a.fitsOneLaunch(p.longest) {
+		if m.packed = p; m.a.isQuickerUnpacked(p.longest) {
 			p.Close()
 			m.packed = newUnpacked[T](m.a.Pattern, *m.rows, p.longest)
 		}

@@ -33,7 +33,7 @@ type packed[T num.Number] struct {
 	a          *Matrix[T]
 	source     string
 	sliceCount int
-	longest    int // of the rows that are cut into chunks
+	longest    int // about the length of the longest row
 
 	slices, words, chunkBounds *device.Array[int32]
 	lengths                    *device.Array[uint8]
@@ -66,7 +66,7 @@ func packPattern[T num.Number](a *Matrix[T], byRows fuse.Product) (_ *packed[T],
 
 	var kinds, chunks, indexWords, steps int
 	if err := summary.Read(func(s []int32) {
-		kinds, chunks, indexWords, steps, p.longest = int(s[0]), int(s[1]), int(uint32(s[2])), int(s[3]), int(s[4])
+		kinds, chunks, indexWords, steps, p.longest = int(s[0]), int(s[1]), int(uint32(s[2])), int(s[3]), int(max(s[3], s[4]))
 	}); err != nil {
 		return nil, err
 	}

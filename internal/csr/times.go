@@ -21,11 +21,10 @@ func TimesWithin[T num.Number](a, b *Matrix[T], limit int) (*Matrix[T], error) {
 	}
 	defer a.Queue().Begin("MatMatMult").End()
 	c, err := timesByRows(a, b, limit, hubLength(a.Pattern))
-	longest, hasHub := errors.AsType[hubError](err)
-	if !hasHub {
+	if !errors.Is(err, errHub) {
 		return c, err
 	}
-	if c, err = timesInPieces(a, b, limit, int(longest), hubLength(a.Pattern)/2); c != nil {
+	if c, err = timesInPieces(a, b, limit, hubLength(a.Pattern)/2); c != nil {
 		c.inPieces = true
 	} else if err == nil {
 		return timesByRows(a, b, limit, math.MaxInt32)
@@ -33,7 +32,7 @@ func TimesWithin[T num.Number](a, b *Matrix[T], limit int) (*Matrix[T], error) {
 	return c, err
 }
 
-// timesByRows gives up with a hubError if the GPU meets a row of a that is longer than hub.
+// timesByRows gives up with errHub if the GPU meets a row of a that is longer than hub.
 func timesByRows[T num.Number](a, b *Matrix[T], limit, hub int) (*Matrix[T], error) {
 	w := &workspace{queue: a.Queue(), side: a.placeAll(b.placeAll(a.Side))}
 	defer w.close()
@@ -47,9 +46,9 @@ func timesByRows[T num.Number](a, b *Matrix[T], limit, hub int) (*Matrix[T], err
 
 func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit, hub int) error {
 	var (
-		formed           sparse.Entries[T] // by the host, which finds the values with the pattern
-		entries, longest int
-		missed           bool
+		formed         sparse.Entries[T] // by the host, which finds the values with the pattern
+		entries        int
+		missed, hasHub bool
 	)
 	finder, scanner := newColumnFinder(w, a.Pattern, b.Pattern, hub), newScanner(w)
 	err := w.run(device.Task{
@@ -68,11 +67,11 @@ func multiplyInto[T num.Number](w *workspace, c, a, b *Matrix[T], limit, hub int
 		return err
 	}
 	if err := finder.summary.Read(func(s []int64) {
-		entries, missed, longest = int(s[entriesInSummary]), s[missedInSummary] != 0, int(s[hubInSummary])
+		entries, missed, hasHub = int(s[entriesInSummary]), s[missedInSummary] != 0, s[hubInSummary] != 0
 	}); err != nil {
 		return err
-	} else if longest > 0 {
-		return hubError(longest)
+	} else if hasHub {
+		return errHub
 	}
 	if entries > limit || entries < 0 && limit <= math.MaxInt32 {
 		return nil

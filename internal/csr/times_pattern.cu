@@ -6,7 +6,7 @@ constexpr int MISSED = -1, LONG = -2, LONG_MISSED = -3;  // in stashed_at
 
 // The stash is several pools, so that the atomics on their cursors do not queue up.
 constexpr int POOLS = 64, CURSOR_SPACING = 4;
-constexpr int ANY_MISSED = 1, LONGEST_HUB = 2, CURSORS = 4;  // in the summary
+constexpr int ANY_MISSED = 1, ANY_HUB = 2, CURSORS = 4;  // in the summary
 
 // claim returns the position of n elements in the stash, or MISSED.
 inline int claim(u64* summary, int pool_size, int pool, int n) {
@@ -103,7 +103,7 @@ BLOCK_KERNEL find_long_rows(int rows, int all_rows, int hub, int pool_size, cons
   const auto chosen = [&](int i) { return c_index ? stashed_at[i] == LONG_MISSED : all_rows || stashed_at[i] == LONG; };
   for_chosen_rows(rows, chosen, [&](int i) {
     if (a.start[i + 1] - a.start[i] > hub) {
-      if (threadIdx.x == 0) atomicMax(summary + LONGEST_HUB, u64(a.start[i + 1] - a.start[i])), c_start[i] = 0;
+      if (threadIdx.x == 0) summary[ANY_HUB] = 1, c_start[i] = 0;
       return;
     }
     int low = MAX_INT, high = -1;

@@ -84,7 +84,7 @@ func factorPairs[T num.Number](target conform.Target) map[string][2]sparse.CSR[T
 		"very wide":               random(9, 300, math.MaxInt32-1, 9, 9),
 		"hub in a":                {withHubs[T](r, 600, hub, 4, hub, 0, 700, 300), conform.Scattered[T](r, hub, 4*hub, 3)},
 		"hub with few columns":    {withHubs[T](r, 600, hub, 4, hub), conform.Scattered[T](r, hub, 50, 1)},
-		"hub joined in two steps": {withHubs[T](r, 600, 34_000, 1, 0, 34_000), conform.Scattered[T](r, 34_000, 9, 1)},
+		"hub joined in two steps": {withHubs[T](r, 300, 2100, 0, 0, 2100), withLengths[T](r, 2100, 140, func(int) int { return 130 })},
 		"hubs in both":            {withHubs[T](r, 300, hub, 2, hub, hub/2), withHubs[T](r, hub, hub, 2, hub, hub/2, 600)},
 		"hub with many terms":     {withHubs[T](r, 300, 2500, 2, slices.Repeat([]int{2500}, 6)...), withLengths[T](r, 2500, 100, func(int) int { return 30 })},
 		"hub across windows":      {withHubs[T](r, 300, 500, 2, 500), withHubs[T](r, 500, 900_000, 3, 1000, 1000)},
@@ -148,6 +148,9 @@ func TestProductTooLarge(t *testing.T) {
 	for _, target := range []conform.Target{conform.Host, conform.GPU} {
 		t.Run(string(target), func(t *testing.T) {
 			q := target.Open(t)
+			if testing.Short() {
+				t.Skip("two billion terms")
+			}
 			column := csr.Adopt(q, conform.FromRows[float32](conform.Rand(8), 46_341, 1, func(int) []int { return []int{0} }), target.Side())
 			_, err := csr.Times(column, conform.Get(column.Transposed(false))(t))
 			conform.Fails(t, err, csr.ErrTooLarge, "46341 × 46341")

@@ -44,18 +44,18 @@ func (p Pattern) LanesPerRow() int {
 	return lanes
 }
 
-// A small matrix with long rows is quicker unpacked, since its chunks would take a launch of their own.
-const (
-	longRowPerLane = 40      // entries that a lane takes in the time of a launch
-	smallLaunch    = 1 << 19 // threads
-)
+// longRowPerLane is how many entries a lane takes in the time of a launch.
+const longRowPerLane = 40
 
 func (p Pattern) lanesForLongRow(length int) int {
 	return max(p.LanesPerRow(), lanesFor(float64(length)/longRowPerLane))
 }
 
-func (p Pattern) fitsOneLaunch(longest int) bool {
-	return longest <= warp*longRowPerLane && p.Rows*p.lanesForLongRow(longest) <= smallLaunch
+// isQuickerUnpacked is true of a small matrix with long rows. Packed, each would keep one lane busy
+// long after the rest, or its chunks would take a launch of their own.
+func (p Pattern) isQuickerUnpacked(longest int) bool {
+	const entries, threads = 1 << 20, 1 << 19
+	return warp < longest && longest <= warp*longRowPerLane && p.Nonzeros() <= entries && p.Rows*p.lanesForLongRow(longest) <= threads
 }
 
 // unpacked is the gpuForm that keeps no copy.

@@ -54,7 +54,7 @@ func (m *Matrix[T]) LargestRowSum() (largest float64, err error) {
 	sums, err := temporary[int64](m.Queue(), 2*m.Rows*int(device.Bool(side == device.GPU)), side, whatCounts)
 	found, foundErr := temporary[float64](m.Queue(), 1, side, whatCounts)
 	defer device.Close(sums, found)
-	if err = cmp.Or(err, foundErr); err == nil {
+	if err = cmp.Or(err, foundErr); err == nil && side == device.GPU {
 		err = m.overEntries(job{event: eventNorm, side: side, operands: []device.Operand{m.Values.In(), sums.InOut()},
 			source: normSource, kernel: "sum_moduli", args: []device.Arg{device.Value(unit), sums}, host: func(device.Host) {}})
 	}
