@@ -4,6 +4,7 @@
 // The suites always run on the host and the shadow device. They run on a GPU if there is one, and
 // TANDEM_REQUIRE_GPU=1 makes its absence a failure. TANDEM_EMULATE=1 also runs the real kernels on
 // the CPU, after compiling each with NVRTC if that is installed; TANDEM_REQUIRE_NVRTC=1 insists on it.
+// TANDEM_SANITIZE=1 runs only the emulator's share, which is small and reaches every kernel, but on a GPU.
 package conform
 
 import (
@@ -44,10 +45,12 @@ func (target Target) Pick(host, gpu string) string {
 	return gpu
 }
 
+func sanitizing() bool { return os.Getenv("TANDEM_SANITIZE") != "" }
+
 // Each runs test on every target, in parallel.
 func Each(t *testing.T, test func(t *testing.T, target Target)) {
 	for _, target := range [...]Target{Host, Shadow, Emulated, GPU} {
-		if target == Emulated && os.Getenv("TANDEM_EMULATE") == "" {
+		if sanitizing() && target != Emulated || !sanitizing() && target == Emulated && os.Getenv("TANDEM_EMULATE") == "" {
 			continue
 		}
 		t.Run(string(target), func(t *testing.T) {
@@ -98,13 +101,13 @@ func (target Target) Open(t testing.TB) *device.Queue { return target.OpenWith(t
 // OpenWith is Open with other settings.
 func (target Target) OpenWith(t testing.TB, config device.Config) *device.Queue {
 	t.Helper()
-	if target == Emulated {
+	if target == Emulated && !sanitizing() {
 		d := shadow.New()
 		d.Emulator = newEmulator(t, config.KernelCache)
 		return OpenOn(t, config, d)
 	}
 	q := closeAfter(t, target.New(config))
-	if target == GPU {
+	if target == GPU || target == Emulated {
 		if err := q.OpenGPU(); err != nil && os.Getenv("TANDEM_REQUIRE_GPU") == "" {
 			t.Skip("no GPU")
 		} else {

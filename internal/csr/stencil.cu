@@ -20,7 +20,7 @@ KERNEL find_diagonals(int rows, int most, const int* start, const int* __restric
           if (*count > most) return;
           found = ((volatile int*)table)[slot];
           if (found == 0 && (found = atomicCAS(table + slot, 0, key)) == 0) found = key, atomicAdd(table + SLOTS, 1);
-          ((volatile int*)seen)[slot] = found;
+          atomicExch(seen + slot, found);
         }
         if (found == key) break;
         if (++tries == SLOTS) return;

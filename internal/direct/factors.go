@@ -83,6 +83,18 @@ func (f *factors) memory() bundles {
 	return bundles{&f.constants, &f.results, &f.scratch, &f.vector.scratch}
 }
 
+// reserve allocates the device's memory. What the host reads has gaps for delayed pivots, and so starts as zeros.
+func (f *factors) reserve() error {
+	err, gapped := f.memory().reserve(), []buffer{f.states, f.labels, f.pivots}
+	if f.stairs != nil {
+		gapped = append(gapped, f.stairs.products)
+	}
+	for k := 0; k < len(gapped) && err == nil && len(f.programs) == 0; k++ {
+		err = gapped[k].Prefetch(device.GPU)
+	}
+	return err
+}
+
 func (f *factors) close() error {
 	if f == nil {
 		return nil
@@ -145,7 +157,7 @@ type outcome struct {
 func (f *factors) factor(m *matrix, v variant) (o outcome, err error) {
 	q := m.Queue()
 	if f.programs[v] == nil {
-		if err := f.memory().reserve(); err != nil {
+		if err := f.reserve(); err != nil {
 			return o, err
 		}
 		f.programs[v] = q.Record(func() {

@@ -67,7 +67,8 @@ func newWorkspace(q *device.Queue) *workspace {
 		}
 		_ = w.close()
 		w.array = device.NewArray[uint8](q, bytes, "cuSOLVER's workspace")
-		err := w.array.OverwriteDevice(func(p device.Pointer) error {
+		// It starts as zeros, since sytrf reads a few bytes that it has not written.
+		err := w.array.UpdateDevice(func(p device.Pointer) error {
 			w.at = p
 			return nil
 		})
