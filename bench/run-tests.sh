@@ -3,9 +3,10 @@
 #
 #   run-tests.sh [--sanitize[=TOOL]] [PACKAGE...] [-test.FLAG=VALUE...]
 #
-# --sanitize runs them under compute-sanitizer, whose TOOL is memcheck by default, with
-# -test.short, since a kernel then takes a hundred times as long to launch, and one test at a time,
-# since the sanitizer can crash when threads unload modules at once. A missing GPU is a
+# --sanitize runs them under compute-sanitizer, whose TOOL is memcheck by default. Launches are then
+# slow, so it takes the emulator's share of each suite, which is small and reaches every kernel. Suites
+# take turns, since they would starve each other, and so do tests, since the sanitizer can crash when
+# threads unload modules at once. A missing GPU is a
 # failure, unless TANDEM_REQUIRE_GPU is set and empty. Tests of real matrices need TANDEM_CORPUS.
 # Each package's output is kept in TANDEM_TEST_LOGS, by default logs/ beside this script.
 set -u
@@ -13,17 +14,25 @@ here=$(cd "$(dirname "$0")" && pwd)
 logs=${TANDEM_TEST_LOGS:-$here/logs}
 export TANDEM_REQUIRE_GPU=${TANDEM_REQUIRE_GPU-1}
 
-wrapper=() binaries=() flags=()
+tool='' wrapper=() binaries=() flags=()
 for arg; do
 	case $arg in
-	--sanitize) wrapper=(compute-sanitizer --error-exitcode 1 --report-api-errors no --tool memcheck) flags+=(-test.short -test.parallel=1) ;;
-	--sanitize=*) wrapper=(compute-sanitizer --error-exitcode 1 --report-api-errors no --kernel-name-exclude kns=cusparse --tool "${arg#*=}") flags+=(-test.short -test.parallel=1) ;;
+	--sanitize) tool=memcheck ;;
+	--sanitize=*) tool=${arg#*=} ;;
 	-*) flags+=("$arg") ;;
 	examples) binaries+=(examples) ;;
 	*) binaries+=("$here/tests/${arg//\//-}.test") ;;
 	esac
 done
 ((${#binaries[@]})) || binaries=("$here"/tests/*.test examples)
+if [[ $tool ]]; then
+	export TANDEM_SANITIZE=1
+	flags=(-test.short -test.parallel=1 -test.skip='TwentyRuns|UseAfterClose|PanicInACallback|KnownHardCases' "${flags[@]}") # as the emulator
+	# A suite with nothing for the GPU makes no call, and what vendors' kernels do with their own memory is not ours to check.
+	wrapper=(compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no --require-cuda-init no)
+	[[ $tool == racecheck ]] && wrapper+=(--kernel-name 'regex=^[a-z_]+$')
+	[[ $tool == initcheck ]] && wrapper+=(--kernel-name-exclude kns=cusparse)
+fi
 
 run_suite() {
 	if [[ $1 != examples ]]; then
@@ -51,8 +60,12 @@ run_one() {
 mkdir -p "$logs" || exit
 jobs=() status=0
 for binary in "${binaries[@]}"; do
-	run_one "$binary" &
-	jobs+=($!)
+	if [[ $tool ]]; then
+		run_one "$binary" || status=1
+	else
+		run_one "$binary" &
+		jobs+=($!)
+	fi
 done
 for job in "${jobs[@]}"; do
 	wait "$job" || status=1

@@ -220,7 +220,7 @@ func TestLargeArraysShareMemoryAndStillStartAsZeros(t *testing.T) {
 	var memory *float64 // keeps the collector from it
 	for round := range 3 {
 		a := device.NewLargeArray[float64](q, n-round, "test")
-		conform.Must(t, a.Slice(0, 1).Overwrite(func(first []float64) { first[0] = 0 }))
+		conform.Must(t, a.Slice(0, 1+round%2*(a.Len()-1)).Overwrite(func(some []float64) { some[0] = 0 }))
 		conform.Must(t, a.Update(func(values []float64) {
 			if round > 0 && &values[0] != memory {
 				t.Errorf("round %d has fresh memory", round)

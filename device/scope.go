@@ -28,10 +28,15 @@ func (a *Array[T]) OverwriteDevice(f func(p Pointer) error) error {
 }
 
 func (a *Array[T]) hostScope(o Operand, event string, f func([]T)) error {
+	s := a.storage
+	unwritten := s.mask == Unallocated
 	if err := o.open(CPU, event); err != nil {
 		return err
 	}
 	defer o.release()
+	if unwritten && s.recycled && o.mode == write {
+		clear(s.Host) // the caller never sees what another array held
+	}
 	f(a.Elements(false))
 	return nil
 }

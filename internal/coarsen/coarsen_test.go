@@ -273,3 +273,16 @@ func testInvert[T num.Number](t *testing.T, target conform.Target) {
 		near[T](t, name, want.times(denseOf(t, w, g)).times(want), want, 200)
 	}
 }
+
+func TestTranslationsAndRounding(t *testing.T) {
+	conform.Each(t, func(t *testing.T, target conform.Target) {
+		w := newWork(t, target)
+		if got := contents(t, Translations[float64](w, 4, 2).Values); !slices.Equal(got, []float64{1, 0, 0, 1, 1, 0, 0, 1}) {
+			t.Errorf("the translations are %v", got)
+		}
+		values := device.Adopt(w.Queue(), []complex128{0.1 + 2i, -3}, "values")
+		if got := contents(t, Widen[complex128](w, Round(w, values))); !slices.Equal(got, []complex128{complex(float64(float32(0.1)), 2), -3}) {
+			t.Errorf("rounded and widened, the values are %v", got)
+		}
+	})
+}
