@@ -38,7 +38,11 @@ func commandTable(b *bench) (err error) {
 		t.add("command", name, "time", figure(1e3*best))
 	}
 	for _, line := range lines {
-		measure("tandem "+line, slices.Concat([]string{"tandem"}, strings.Fields(line))...)
+		words := strings.Fields("tandem " + line)
+		if slices.Contains(words, "-device_kernel_cache") {
+			words = append([]string{"env", "CUDA_CACHE_DISABLE=1"}, words...) // NVRTC has a cache of its own
+		}
+		measure("tandem "+line, words...)
 	}
 	if b.side == device.GPU {
 		measure("a program that only opens the GPU", python(), "-S", b.peerFile("open_gpu.py"))

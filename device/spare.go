@@ -32,6 +32,16 @@ func (list *spares) add(memory []byte) {
 	}
 }
 
+// pagedBytes returns the memory that they hold.
+func (list *spares) pagedBytes() (bytes int) {
+	for _, s := range *list {
+		if s.paged && s.first.Value() != nil {
+			bytes += s.size
+		}
+	}
+	return bytes
+}
+
 // discardBeyond gives back the pages of all but the latest, which may keep that many bytes.
 func (list *spares) discardBeyond(bytes int) {
 	for k, s := range slices.Backward(*list) {

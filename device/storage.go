@@ -82,7 +82,7 @@ func (s *storage) allocateOnHost() error {
 		return nil
 	}
 	if s.size >= leastSpare && q.largeBytes > sparse.WorthDiscarding {
-		q.spares.discardBeyond(0) // so that they do not add to a large set-up's peak
+		q.spares.discardBeyond(q.spares.pagedBytes() - s.size) // so that they do not add to a large set-up's peak
 	}
 	s.Host = num.Cast[byte](sparse.MakeLarge[float64](ceilDiv(s.size, 8)))[:s.size]
 	return nil

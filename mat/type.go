@@ -32,7 +32,7 @@ const (
 const manyEntries = 200_000
 
 // repaysGPU reports whether an iteration on the host would take longer than the GPU's launches; see `bench sides`.
-func repaysGPU(rows, entries int) bool { return entries+40*rows >= 100_000 }
+func repaysGPU(rows, entries int) bool { return entries+40*rows >= 85_000 }
 
 // A Constructor makes the ops table of a type. It owns a's arrays, whose rows are sorted and
 // free of duplicates.

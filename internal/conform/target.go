@@ -47,6 +47,9 @@ func (target Target) Pick(host, gpu string) string {
 
 func sanitizing() bool { return os.Getenv("TANDEM_SANITIZE") != "" }
 
+// IsHardware reports whether the target is a real GPU.
+func (target Target) IsHardware() bool { return target == GPU || target == Emulated && sanitizing() }
+
 // Each runs test on every target, in parallel.
 func Each(t *testing.T, test func(t *testing.T, target Target)) {
 	for _, target := range [...]Target{Host, Shadow, Emulated, GPU} {
@@ -107,7 +110,7 @@ func (target Target) OpenWith(t testing.TB, config device.Config) *device.Queue 
 		return OpenOn(t, config, d)
 	}
 	q := closeAfter(t, target.New(config))
-	if target == GPU || target == Emulated {
+	if target.IsHardware() {
 		if err := q.OpenGPU(); err != nil && os.Getenv("TANDEM_REQUIRE_GPU") == "" {
 			t.Skip("no GPU")
 		} else {

@@ -363,7 +363,7 @@ func TestCuSOLVER(t *testing.T) {
 func testCuSOLVER[T num.Number](t *testing.T, target conform.Target) {
 	q, r := open(t, target), conform.Rand(4)
 	d := generate[T](r, families()[0], 60, 2)
-	if target != conform.GPU {
+	if !target.IsHardware() {
 		conform.Fails(t, NewCuSOLVER[T](q, frontal.Config{}).Factor(upload(q, compress(d))), device.ErrNoGPU, "cuSOLVER")
 		return
 	}

@@ -51,7 +51,7 @@ func (m *Matrix[T]) LargestRowSum() (largest float64, err error) {
 		}
 		unit = math.Ldexp(1, math.Ilogb(unit))
 	}
-	sums, err := temporary[int64](m.Queue(), 2*m.Rows*int(device.Bool(side == device.GPU)), side, whatCounts)
+	sums, err := temporary[int64](m.Queue(), 2*m.Rows*int(device.Bool(side == device.GPU || m.ByColumns)), side, whatCounts)
 	found, foundErr := temporary[float64](m.Queue(), 1, side, whatCounts)
 	defer device.Close(sums, found)
 	if err = cmp.Or(err, foundErr); err == nil && side == device.GPU {
@@ -59,9 +59,9 @@ func (m *Matrix[T]) LargestRowSum() (largest float64, err error) {
 			source: normSource, kernel: "sum_moduli", args: []device.Arg{device.Value(unit), sums}, host: func(device.Host) {}})
 	}
 	if err == nil {
-		err = run[T](m.Queue(), job{event: eventNorm, side: side, operands: m.in(m.Values.In(), sums.In(), found.InOut()),
+		err = run[T](m.Queue(), job{event: eventNorm, side: side, operands: m.in(m.Values.In(), sums.InOut(), found.InOut()),
 			source: normSource, kernel: "largest_sum", items: m.Rows, args: []device.Arg{device.Int(m.Rows), sums, found},
-			host: func(h device.Host) { found.On(h)[0] = m.on(h).largestCompressedSum() / unit }})
+			host: func(h device.Host) { found.On(h)[0] = m.on(h).largestCompressedSum(num.Cast[float64](sums.On(h))) / unit }})
 	}
 	if err == nil {
 		err = found.Read(func(sum []float64) { largest = unit * sum[0] })
@@ -92,29 +92,28 @@ func (m *Matrix[T]) largestProductWithOnes() (float64, error) {
 	return sums.Norm(vec.Infinity)
 }
 
-func (l *layout[T]) largestCompressedSum() float64 {
+// largestCompressedSum needs two zeros for each row of a matrix that is stored by columns.
+func (l *layout[T]) largestCompressedSum(sums []float64) float64 {
 	if num.KindOf[T]().IsSingle() {
-		return largestSum[T, float32](l)
+		return largestSum[T, float32](l, sums)
 	}
-	return largestSum[T, float64](l)
+	return largestSum[T, float64](l, sums)
 }
 
 // largestSum takes the real type of T's parts.
-func largestSum[T num.Number, R float32 | float64](l *layout[T]) float64 {
+func largestSum[T num.Number, R float32 | float64](l *layout[T], sums []float64) float64 {
 	if l.ByColumns {
 		const parts = 2 // a fixed number, so that the bits do not depend on the workers
-		var sums [parts][]float64
 		l.host.Ranges(parts, 1, func(part, _ int) {
-			own := make([]float64, l.Rows)
+			own := sums[part*l.Rows:][:l.Rows]
 			eachModuli(l.values, len(l.values)*part/parts, len(l.values)*(part+1)/parts, func(first int, moduli []R) {
 				for k, i := range l.index[first:][:len(moduli)] {
 					own[i] += float64(moduli[k])
 				}
 			})
-			sums[part] = own
 		})
-		simd.Combine(sums[0], 1, sums[0], 1, sums[1])
-		return simd.MaxAbs(sums[0])
+		simd.Combine(sums[:l.Rows], 1, sums[:l.Rows], 1, sums[l.Rows:])
+		return simd.MaxAbs(sums[:l.Rows])
 	}
 	var largest atomic.Uint64 // the bits of numbers with no sign are in their order, with NaN last
 	l.eachRange(func(lo, hi int) {
