@@ -46,7 +46,7 @@ func NewPtAP[T vec.Number](A, P *Mat[T]) (*Product[T], error) { return NewProduc
 func (p *Product[T]) Mat() *Mat[T] { return p.result }
 
 // Refresh sets the result from the factors as they are now. It finds the pattern again only if one
-// of theirs has changed.
+// of theirs has changed or, on the GPU, has hub rows.
 func (p *Product[T]) Refresh() (err error) {
 	if p.factors[0].IsSpread() {
 		return p.refreshSpread()
