@@ -19,6 +19,6 @@ func reduceAVX2(_, _, _ int, _ *[2]float64, _ *byte)                            
 func rowsAVX2(_, _ int, _ *byte, _, _ *int32, _, _ *byte)                        { panic(noAssembly) }
 func substituteAVX2(_, _, _ int, _, _, _ *int32, _, _, _, _ *byte)               { panic(noAssembly) }
 func slicesAVX2(_, _, _, _ int, _ *byte, _ *uint16, _, _ *byte) bool             { panic(noAssembly) }
-func diagonalsAVX(_, _, _ int, _ bool, _, _ []byte, _, _, _ *byte, _ *int8) bool { panic(noAssembly) }
+func diagonalsAVX(_, _, _ int, _, _ bool, _, _ []byte, _, _, _ *byte, _ *int8) bool { panic(noAssembly) }
 func quotientsAVX2(_, _ int, _, _, _ *byte) int                                  { panic(noAssembly) }
 func moduliAVX2(_, _ int, _, _ *byte)                                            { panic(noAssembly) }

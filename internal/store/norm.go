@@ -61,7 +61,9 @@ func (m *Matrix[T]) LargestRowSum() (largest float64, err error) {
 	if err == nil {
 		err = run[T](m.Queue(), job{event: eventNorm, side: side, operands: m.in(m.Values.In(), sums.InOut(), found.InOut()),
 			source: normSource, kernel: "largest_sum", items: m.Rows, args: []device.Arg{device.Int(m.Rows), sums, found},
-			host: func(h device.Host) { found.On(h)[0] = m.on(h).largestCompressedSum(num.Cast[float64](sums.On(h))) / unit }})
+			host: func(h device.Host) {
+				found.On(h)[0] = m.on(h).largestCompressedSum(num.Cast[float64](sums.On(h))) / unit
+			}})
 	}
 	if err == nil {
 		err = found.Read(func(sum []float64) { largest = unit * sum[0] })
