@@ -1,6 +1,7 @@
 package csr
 
 import (
+	_ "embed"
 	"fmt"
 	"math"
 
@@ -10,6 +11,12 @@ import (
 )
 
 const eventAssemble = "MatAssemblePattern"
+
+var (
+	//go:embed pairs.cu
+	pairsKernels string
+	pairsSource  = rowsHeader + pairsKernels
+)
 
 // Assemble returns the plan for values at the coordinates (row[k], col[k]), which may come in any
 // order and repeat. A pair with a negative index is dropped; one that lies beyond the last row or
@@ -23,7 +30,7 @@ func Assemble(rows, cols int, row, col *device.Array[int32], side device.Side) (
 	}
 	w := &workspace{queue: row.Queue(), side: row.Place(col.Place(side))}
 	defer w.close()
-	a := assembly{w: w, sort: newPairSort(w, pairs{rows: rows, cols: cols, row: row, col: col})}
+	a := assembly{w: w, row: row, col: col, sorter: newKeySorter(w, row.Len()), numbers: temporary[int32](w, row.Len()+1)}
 	a.index, a.source = temporary[int32](w, row.Len()), temporary[int32](w, row.Len())
 	a.plan = &Plan{Pattern: Pattern{Rows: rows, Cols: cols, Start: result[int32](w, rows+1, WhatPattern)}}
 	entries, kept, err := a.count()
@@ -40,42 +47,57 @@ func Assemble(rows, cols int, row, col *device.Array[int32], side device.Side) (
 // An assembly is what passes between the two steps of [Assemble].
 type assembly struct {
 	w             *workspace
-	sort          *pairSort
+	row, col      *device.Array[int32]
+	sorter        keySorter
 	index, source *device.Array[int32] // of the sorted pairs
+	numbers       *device.Array[int32] // for each of them, how many stored entries begin before it
 	onHost        sparse.Refill
 	plan          *Plan
 }
 
-// numbers holds, for each sorted pair, how many stored entries begin before it.
-func (a *assembly) numbers() *device.Array[int32] { return a.sort.spareIndex }
+// sort orders the pairs by row, column and position, with the dropped ones last, and sets the rows' starts.
+// It sets kept to their number, and outside, which must hold 0, to the distance of the first bad one from the end.
+func (a *assembly) sort(l *Launcher, kept, outside *device.Array[int64]) {
+	s, rows, cols := a.sorter, a.plan.Rows, a.plan.Cols
+	sorted := keyed{a.index, a.source}
+	byColumn, other := sorted, s.spare
+	if passes, _ := digits(rows); passes%2 == 1 {
+		byColumn, other = other, byColumn
+	}
+	s.sort(l, keyed{keys: a.col}, byColumn, other, cols-1)
+	l.Threads(indexKernel(pairsSource, "key_by_row"), s.n, device.Int(s.n), device.Int(rows), device.Int(cols), byColumn.source, a.row, a.col, byColumn.keys, outside)
+	s.sort(l, byColumn, sorted, s.spare, rows)
+	s.findStarts(l, a.index, a.plan.Start, kept)
+	l.Threads(indexKernel(pairsSource, "pick_indices"), s.n, device.Int(s.n), a.source, a.col, a.index)
+}
 
 // count sorts the pairs, and returns how many are distinct and how many are not dropped.
 func (a *assembly) count() (entries, kept int, err error) {
 	const entriesAt, keptAt, outsideAt = 0, 1, 2
-	s, start, summary := a.sort, a.plan.Start, zeros[int64](a.w, 3)
-	n, outside := s.row.Len(), 0
+	rows, cols, start, summary := a.plan.Rows, a.plan.Cols, a.plan.Start, zeros[int64](a.w, 3)
+	n, outside := a.row.Len(), 0
 	err = a.w.run(device.Task{
-		Event: eventAssemble, Operands: []device.Operand{s.row.In(), s.col.In(), start.InOut(), summary.InOut()},
+		Event: eventAssemble, Operands: []device.Operand{a.row.In(), a.col.In(), start.InOut(), summary.InOut()},
 		Host: func(h device.Host) error {
-			row, col, out := s.row.On(h), s.col.On(h), summary.On(h)
-			if out[outsideAt] = int64(n - sparse.FirstOutside(s.rows, s.cols, row, col)); out[outsideAt] == 0 {
-				a.onHost = sparse.Plan(h.Pool(), s.rows, s.cols, row, col)
+			row, col, out := a.row.On(h), a.col.On(h), summary.On(h)
+			if out[outsideAt] = int64(n - sparse.FirstOutside(rows, cols, row, col)); out[outsideAt] == 0 {
+				a.onHost = sparse.Plan(h.Pool(), rows, cols, row, col)
 				out[entriesAt], out[keptAt] = int64(len(a.onHost.ColIndex)), int64(len(a.onHost.Source))
 				copy(start.On(h), a.onHost.RowStart)
 			}
 			return nil
 		},
 		GPU: Launches(func(l *Launcher) {
-			s.start(l, start, a.index, a.source, summary.Slice(keptAt, keptAt+1), summary.Slice(outsideAt, outsideAt+1))
-			l.Threads(indexKernel(sortSource, "mark_entries"), n, device.Int(n), device.Int(s.rows), start, a.index, a.numbers())
-			s.scanner.start(l, a.numbers(), summary)
+			a.sort(l, summary.Slice(keptAt, keptAt+1), summary.Slice(outsideAt, outsideAt+1))
+			l.Threads(indexKernel(pairsSource, "mark_entries"), n, device.Int(n), device.Int(rows), start, a.index, a.numbers)
+			a.sorter.scanner.start(l, a.numbers, summary)
 		}),
 	})
 	if err == nil {
 		err = summary.Read(func(s []int64) { entries, kept, outside = int(s[entriesAt]), int(s[keptAt]), int(s[outsideAt]) })
 	}
 	if err == nil && outside > 0 {
-		err = fault.Errorf("%w: pair %d of %d is not within %d × %d", ErrOutside, n-outside, n, s.rows, s.cols)
+		err = fault.Errorf("%w: pair %d of %d is not within %d × %d", ErrOutside, n-outside, n, rows, cols)
 	}
 	return entries, kept, err
 }
@@ -109,8 +131,8 @@ func (a *assembly) write(entries, kept int) error {
 			return nil
 		},
 		GPU: Launches(func(l *Launcher) {
-			l.Threads(indexKernel(sortSource, "write_plan"), max(kept, p.Rows+1),
-				device.Int(kept), device.Int(p.Rows), a.numbers(), a.index, a.source, p.Start, p.Index, p.SourceStart, p.Source)
+			l.Threads(indexKernel(pairsSource, "write_plan"), max(kept, p.Rows+1),
+				device.Int(kept), device.Int(p.Rows), a.numbers, a.index, a.source, p.Start, p.Index, p.SourceStart, p.Source)
 		}),
 	})
 }

@@ -136,18 +136,13 @@ func TestAssemble(t *testing.T) {
 			{"rows that end and begin in one column", 4, 3, []int32{3, 0, 1, 1}, []int32{2, 2, 2, 2}},
 			randomPairs(r, "no duplicates", 700, math.MaxInt32-1, 300, 0),
 			randomPairs(r, "short rows with drops", 900, 11, 7000, -2),
-			randomPairs(r, "one run", 1, 90, 256, 0), randomPairs(r, "two runs", 1, 90, 257, 0),
-			randomPairs(r, "rows round the length of a run", 20, 300, 20*256, 0),
+			randomPairs(r, "one tile", 1, 256, 4096, 0), randomPairs(r, "two tiles", 255, 257, 4097, 0),
+			randomPairs(r, "rows of two digits", 256, 3, 900, -1), randomPairs(r, "rows of three digits", 1<<16, 1<<16, 900, -1),
 			randomPairs(r, "long rows", 3, 5000, bySpeed(target, 14_000, 100_000), -1),
 			randomPairs(r, "one row of duplicates", 1, 2, bySpeed(target, 3000, 200_000), 0),
 		}
-		if target == conform.GPU || target == conform.Emulated {
-			// So many pairs take four merges, however short the rows turn out to be.
-			many := randomPairs(r, "four merges", 2, 1000, bySpeed(target, 20_000, 4_300_000), 0)
-			for len(many.row) < 4_300_000 {
-				many.row, many.col = append(many.row, -1), append(many.col, 0)
-			}
-			cases = append(cases, many)
+		if target == conform.GPU {
+			cases = append(cases, randomPairs(r, "many tiles", 70_000, 1000, 2_000_000, -1))
 		}
 		for _, c := range cases {
 			plan, want := c.assemble(t, q, target.Side()), plainPlan(c)
@@ -217,6 +212,12 @@ func testTransposed[T num.Number](t *testing.T, target conform.Target) {
 	for name, a := range map[string]sparse.CSR[T]{
 		"no rows": conform.Scattered[T](r, 0, 4, 2), "no columns": conform.Scattered[T](r, 4, 0, 2),
 		"wide": conform.Scattered[T](r, 40, 7000, 9), "tall": conform.Scattered[T](r, 300, 9, 4),
+		"runs of empty rows": conform.FromRows[T](r, 3000, 70_000, func(i int) []int {
+			if i%700 > 300 {
+				return nil
+			}
+			return []int{i, 69_999 - 7*i}
+		}),
 		"hubs": conform.FromRows[T](r, tall, 500, func(i int) []int { return []int{3, 7 + i%3, i % 499} }),
 	} {
 		var c coordinates

@@ -7,6 +7,8 @@ import (
 	"github.com/tandem-linalg/tandem/internal/sparse"
 )
 
+const listedPerWarp = 16 * warp // STRETCH in pairs.cu
+
 // Transpose returns the plan that turns the values of a matrix with pattern p into those of its
 // transpose. It does not wait for the GPU.
 func Transpose(p Pattern, side device.Side) (*Plan, error) {
@@ -16,14 +18,21 @@ func Transpose(p Pattern, side device.Side) (*Plan, error) {
 		Pattern: Pattern{p.Cols, p.Rows, result[int32](w, p.Cols+1, WhatPattern), result[int32](w, p.Nonzeros(), WhatPattern)},
 		Source:  result[int32](w, p.Nonzeros(), whatPlan),
 	}
-	s := newPairSort(w, pairs{rows: p.Cols, cols: p.Rows, row: p.Index, colStart: p.Start})
+	n := p.Nonzeros()
+	s := newKeySorter(w, n)
 	err := w.run(device.Task{
-		Event: "MatTranspose", Operands: []device.Operand{p.Start.In(), p.Index.In(), t.Start.InOut(), t.Index.Out(), t.Source.Out()},
+		Event: "MatTranspose", Operands: []device.Operand{p.Start.In(), p.Index.In(), t.Start.Out(), t.Index.Out(), t.Source.Out()},
 		Host: func(h device.Host) error {
 			sparse.Transpose(h.Pool(), sparse.Refill{RowStart: t.Start.On(h), ColIndex: t.Index.On(h), Source: t.Source.On(h)}, p.Start.On(h), p.Index.On(h))
 			return nil
 		},
-		GPU: Launches(func(l *Launcher) { s.start(l, t.Start, t.Index, t.Source, nil, nil) }),
+		GPU: Launches(func(l *Launcher) {
+			s.sort(l, keyed{keys: p.Index}, keyed{t.Index, t.Source}, s.spare, p.Cols-1)
+			s.findStarts(l, t.Index, t.Start, nil)
+			rows := s.spare.keys
+			l.Threads(indexKernel(pairsSource, "list_rows"), ceilDiv(n, listedPerWarp)*warp, device.Int(n), device.Int(p.Rows), p.Start, rows)
+			l.Threads(indexKernel(pairsSource, "pick_indices"), n, device.Int(n), t.Source, rows, t.Index)
+		}),
 	})
 	if err != nil {
 		_ = t.Close()

@@ -13,9 +13,6 @@ KERNEL choose_buckets(Triangle a, int* level_then_bucket) {
 }
 
 // From here on bucket is in the order of rank, and buckets holds the first rank of each.
-KERNEL find_buckets(int rows, int count, const int* bucket, int* buckets) {
-  FOR_EACH(b, count) buckets[b] = first_from(bucket, 0, rows, b);
-}
 
 // A Level sums up the buckets of one level that come before end.
 struct Level {

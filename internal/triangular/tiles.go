@@ -85,20 +85,19 @@ func newTiles[T num.Number](a *csr.Matrix[T], t triangle, wide int) (*tiles[T], 
 }
 
 // build turns each row's level into its bucket.
-func (p *tiles[T]) build(source string, bucket *device.Array[int32], depth int, byLevel bool) error {
+func (p *tiles[T]) build(source string, level *device.Array[int32], depth int, byLevel bool) error {
 	q, n := p.Queue(), p.Rows
-	buckets, levelStart, firstSlot := indices(q, depth*teamSizes+1), indices(q, depth+1), indices(q, n)
-	defer device.Close(buckets, levelStart, firstSlot)
+	bucket, buckets, levelStart, firstSlot := indices(q, n), indices(q, depth*teamSizes+1), indices(q, depth+1), indices(q, n)
+	defer device.Close(bucket, buckets, levelStart, firstSlot)
 	p.order, p.rank = indices(q, n), indices(q, n)
-	if err := device.Reserve(device.GPU, buckets, levelStart, firstSlot, p.order, p.rank); err != nil {
+	if err := device.Reserve(device.GPU, bucket, buckets, levelStart, firstSlot, p.order, p.rank); err != nil {
 		return err
 	}
-	launch(q, indexKernel(source, "choose_buckets"), n, p.reading(bucket.InOut()), p.triangle.arg(), bucket)
-	if err := sortRows(bucket, p.order, buckets.Len()); err != nil {
+	launch(q, indexKernel(source, "choose_buckets"), n, p.reading(level.InOut()), p.triangle.arg(), level)
+	if err := csr.SortKeys(bucket, p.order, buckets, level); err != nil {
 		return err
 	}
-	operands := []device.Operand{bucket.In(), buckets.Out(), levelStart.InOut()}
-	launch(q, indexKernel(source, "find_buckets"), buckets.Len(), operands, device.Int(n), device.Int(buckets.Len()), bucket, buckets)
+	operands := []device.Operand{buckets.In(), levelStart.InOut()}
 	launch(q, indexKernel(source, "count_slots"), depth, operands, device.Int(depth), device.Bool(byLevel), buckets, levelStart)
 	slots, err := csr.Scan(levelStart, device.GPU)
 	if err != nil {
