@@ -83,21 +83,21 @@ func (g *gpu) hostForms() bool { return g.shadow != nil && !g.shadow.RunsKernels
 func (g *gpu) maxBlocks() int { return blocksPerProcessor * g.Properties().Processors }
 
 // launchPasses starts passes that are like each other, in as few kernels as hold them.
-func (g *gpu) launchPasses(passes []*fuse.Pass, backwards bool) error {
+func (g *gpu) launchPasses(passes []*fuse.Pass, backwards bool, soon *forecast) error {
 	err := g.reserveWorkspace()
 	for len(passes) > 0 && err == nil {
 		passes = passes[g.written.Write(passes):]
-		err = g.launchWritten(backwards)
+		err = g.launchWritten(backwards, soon)
 	}
 	return err
 }
 
-func (g *gpu) launchWritten(backwards bool) error {
+func (g *gpu) launchWritten(backwards bool, soon *forecast) error {
 	k := &g.written
 	function, ok := g.passes[k.Head][string(k.Body)]
 	if !ok {
 		var err error
-		if function, err = g.Load(k.Source(), fuse.KernelName); err != nil {
+		if function, err = g.Load(k.Source(), fuse.KernelName, soon.sources); err != nil {
 			return err
 		}
 		if g.passes[k.Head] == nil {

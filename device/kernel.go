@@ -22,6 +22,10 @@ type Kernel struct {
 // Declare it as `KERNEL name(…)` and loop with `FOR_EACH(i, n)`. No header can be included.
 func NewKernel[T Number](source, name string) Kernel { return Kernel{source, name, num.KindOf[T]()} }
 
+func (k Kernel) text() string {
+	return fmt.Sprintf("%susing T = %s;\n#line 1\n%s", accel.Prelude, accel.TypeName(k.kind), k.source)
+}
+
 // An Arg is an argument of a kernel: an *[Array] that the task declared, an [Int], a [Value] or a [Struct].
 type Arg interface{ appendTo(words []uint64) []uint64 }
 
@@ -132,7 +136,7 @@ func (g *Launcher) launch(k Kernel, blocks, threads int, args []Arg) error {
 	function, ok := gpu.kernels[k]
 	if !ok {
 		var err error
-		if function, err = gpu.Load(fmt.Sprintf("%susing T = %s;\n#line 1\n%s", accel.Prelude, accel.TypeName(k.kind), k.source), k.name); err != nil {
+		if function, err = gpu.Load(k.text(), k.name, g.queue.forecast.sources); err != nil {
 			return err
 		}
 		gpu.kernels[k] = function

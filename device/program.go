@@ -126,6 +126,8 @@ func (p *Program) Run() {
 	if p.epoch != q.epoch {
 		p.Close() // the graphs may hold addresses that are gone
 	}
+	defer func(outer *Program) { q.forecast.program = outer }(q.forecast.program)
+	q.forecast.program = p
 	for _, s := range p.stretches {
 		// The first run goes step by step, so that the GPU is busy while the second is captured.
 		if !s.capturable || !s.warm || q.err != nil || q.log.Enabled() {

@@ -41,6 +41,7 @@ type Queue struct {
 	pendingSide Side
 	gate        *fuse.Gate
 	recording   *Program
+	forecast    forecast
 	uses        []fuse.Use
 	operands    []Operand
 

@@ -159,7 +159,7 @@ func (q *Queue) perform(s *step) error {
 	case q.gpu.hostForms() || q.gpu.shadow != nil && s.task != nil && s.task.UsesLibrary:
 		return q.performOnShadow(*s)
 	case s.passes != nil:
-		return q.gpu.launchPasses(s.passes, s.backwards)
+		return q.gpu.launchPasses(s.passes, s.backwards, &q.forecast)
 	}
 	return q.launchTask(s.task, s.gate)
 }

@@ -65,7 +65,8 @@ type Device interface {
 	Upload(dst Pointer, src []byte) error
 	Download(dst []byte, src Pointer) error
 
-	Load(source, name string) (Function, error)
+	// Load may ask soon for other sources, to compile beside this one.
+	Load(source, name string, soon func() []string) (Function, error)
 	Launch(l *Launch) error
 	Capture(work func() error) (Graph, error)
 	Time(work func() error) (time.Duration, error)

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/work"
 )
@@ -23,6 +24,19 @@ func kernel[T num.Number](source, name string) device.Kernel {
 }
 
 func graphKernel(source, name string) device.Kernel { return work.GraphKernel(header+source, name) }
+
+// Kernels returns one from each source that a set-up is likely to need, for [device.Queue.Expect].
+func Kernels[T num.Number](classical, blocks bool) []device.Kernel {
+	kernels := append(csr.ProductKernels[T](), kernel[T](surveyKernels, "survey"), kernel[T](strengthKernels, "weigh_edges"),
+		graphKernel(rootsKernels, "spread"), kernel[T](matrixKernels, "keep_nonzeros"), kernel[T](invertKernels, "invert"))
+	if classical {
+		return append(kernels, kernel[T](classicalKernels, "truncate_rows"))
+	}
+	if blocks {
+		kernels = append(kernels, kernel[T](productKernels, "block_product"))
+	}
+	return append(kernels, graphKernel(aggregateKernels, "join"), kernel[T](aggregateKernels, "relaxation"))
+}
 
 // sumOfModuli is for rows, which are mostly too short to gain from vector instructions.
 func sumOfModuli[T num.Number](values []T) (sum float64) {

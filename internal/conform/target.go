@@ -143,7 +143,7 @@ func closeAfter(t testing.TB, q *device.Queue) *device.Queue {
 }
 
 func newEmulator(t testing.TB, kernelCache string) *shadow.Emulator {
-	nvrtc, err := cuda.NewCompiler(13, 90, kernelCache)
+	nvrtc, err := cuda.NewCompiler(13, 90, kernelCache, nil)
 	if os.Getenv("TANDEM_REQUIRE_NVRTC") != "" {
 		Must(t, err)
 	}

@@ -103,3 +103,11 @@ func startProductValues[T num.Number](l *Launcher, c, a, b *Matrix[T], stashedAt
 	shape = append(shape, device.Int(across))
 	l.Blocks(device.NewKernel[T](timesValuesSource, "sum_long_rows"), blocksForLongRows(a.Rows, lanes == 0), append(shape, arrays...)...)
 }
+
+// ProductKernels returns one from each source that products and transposes need, for [device.Queue.Expect].
+func ProductKernels[T num.Number]() []device.Kernel {
+	return []device.Kernel{
+		device.NewKernel[T](timesValuesSource, "sum_long_rows"), indexKernel(timesPatternSource, "find_long_rows"), indexKernel(scanSource, "scan_shares"),
+		indexKernel(radixSource, "move_keys"), indexKernel(pairsSource, "list_rows"), device.NewKernel[T](planSource, "gather"),
+	}
+}

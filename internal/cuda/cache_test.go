@@ -2,11 +2,16 @@ package cuda
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/tandem-linalg/tandem/internal/accel"
+	"github.com/tandem-linalg/tandem/internal/par"
 )
 
 func TestDiskCache(t *testing.T) {
@@ -69,16 +74,43 @@ func TestCacheUnderConcurrentWriters(t *testing.T) {
 	}
 }
 
+func newCompiler(t *testing.T, capability int, cache string) *Compiler {
+	pool := par.New(3)
+	t.Cleanup(pool.Close)
+	c, err := NewCompiler(13, capability, cache, pool)
+	if err != nil && os.Getenv("TANDEM_REQUIRE_NVRTC") == "" {
+		t.Skip("no NVRTC")
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func noOthers() []string { return nil }
+
+func TestCompilingAhead(t *testing.T) {
+	const broken = "not CUDA"
+	source := func(k int) string { return fmt.Sprintf("__global__ void set(int* x) { *x = %d; }", k) }
+	c := newCompiler(t, 90, "")
+	if _, err := c.Compile(source(0), func() []string { return []string{source(1), broken, source(0), source(2), source(1)} }); err != nil {
+		t.Fatalf("another source's failure is reported: %v", err)
+	}
+	for k := 1; k <= 2; k++ {
+		want, _ := newCompiler(t, 90, "").Compile(source(k), noOthers)
+		got, err := c.Compile(source(k), func() []string { t.Errorf("source %d is compiled again", k); return nil })
+		if err != nil || !bytes.Equal(got, want) {
+			t.Errorf("source %d has another image, or the error %v", k, err)
+		}
+	}
+	if _, err := c.Compile(broken, noOthers); !errors.Is(err, accel.ErrDevice) {
+		t.Errorf("the broken source gives %v", err)
+	}
+}
+
 func TestCacheOnlySavesTime(t *testing.T) {
 	folder := t.TempDir()
 	compile := func(capability int, cache, source string) []byte {
-		c, err := NewCompiler(13, capability, cache)
-		if err != nil && os.Getenv("TANDEM_REQUIRE_NVRTC") == "" {
-			t.Skip("no NVRTC")
-		} else if err != nil {
-			t.Fatal(err)
-		}
-		image, err := c.Compile(source)
+		image, err := newCompiler(t, capability, cache).Compile(source, noOthers)
 		if err != nil {
 			t.Fatal(err)
 		}

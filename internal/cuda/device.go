@@ -20,7 +20,7 @@ type Config struct {
 	KernelCache string
 	// Stream, if not 0, is the caller's stream to work on.
 	Stream uintptr
-	// Pool copies to and from page-locked memory.
+	// Pool compiles, and copies to and from page-locked memory.
 	Pool *par.Pool
 }
 
@@ -59,7 +59,7 @@ func Open(config Config) (*Device, error) {
 	if d.properties.Capability < oldestCapability {
 		return nil, fault.Errorf("%w: %s is older than compute capability 7.0", accel.ErrNoGPU, d.properties.Name)
 	}
-	if d.compiler, err = NewCompiler(driver.Major(), d.properties.Capability, config.KernelCache); err != nil {
+	if d.compiler, err = NewCompiler(driver.Major(), d.properties.Capability, config.KernelCache, config.Pool); err != nil {
 		return nil, err
 	}
 	gpu, err := driver.handle(config.Index)

@@ -38,10 +38,10 @@ type launchAttribute struct {
 }
 
 // Load compiles source, unless a cache has it, and returns the kernel of that name.
-func (d *Device) Load(source, name string) (accel.Function, error) {
+func (d *Device) Load(source, name string, soon func() []string) (accel.Function, error) {
 	module, ok := d.modules[source]
 	if !ok {
-		image, err := d.compiler.Compile(source)
+		image, err := d.compiler.Compile(source, soon)
 		if err != nil {
 			return accel.Function{}, err
 		}

@@ -79,9 +79,9 @@ func (e *Emulator) build(source, optimization string) (*dylib.Library, error) {
 	return dylib.Open(path)
 }
 
-func (e *Emulator) load(source, name string) (uintptr, error) {
+func (e *Emulator) load(source, name string, soon func() []string) (uintptr, error) {
 	if e.nvrtc != nil {
-		if _, err := e.nvrtc.Compile(source); err != nil {
+		if _, err := e.nvrtc.Compile(source, soon); err != nil {
 			return 0, err
 		}
 	}

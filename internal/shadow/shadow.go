@@ -152,8 +152,8 @@ func (d *Device) transfer(call Call, dst, src []byte) error {
 func (d *Device) RunsKernels() bool { return d.Emulator != nil }
 
 // Load compiles a kernel for the emulator.
-func (d *Device) Load(source, name string) (accel.Function, error) {
-	handle, err := d.Emulator.load(source, name)
+func (d *Device) Load(source, name string, soon func() []string) (accel.Function, error) {
+	handle, err := d.Emulator.load(source, name, soon)
 	return accel.Function{Handle: handle, Resident: 3}, err
 }
 

@@ -86,6 +86,9 @@ func (h *hierarchy[T, H]) Build(s *source[T]) error {
 	w := coarsen.NewWork(s.Queue(), s.Side)
 	h.work, h.side, h.hermitian = w, s.Side, s.Hermitian
 	h.method = cmp.Or(h.config.Method, chooseMethod(s))
+	if s.Side == device.GPU {
+		defer s.Queue().Expect(coarsen.Kernels[H](h.method == Classical, s.blockSize > 1 || len(s.modes) > 1)...)()
+	}
 	like := vec.FromArray(s.Values, s.Side)
 	h.scale, h.size = newScalars(w, like, 1).At(0), newScalars(w, like, 1).At(0)
 
