@@ -257,7 +257,7 @@ func (f *Factors[T]) run(method frontal.Method) (findings, error) {
 	case frontal.LU, frontal.LDL:
 		operands = append(operands, f.pivots.Out())
 	case frontal.QR:
-		operands = append(operands, f.scales.Out())
+		operands = append(operands, f.scales.InOut()) // so it starts as zeros: initcheck sees geqrf read a τ that is not written
 	}
 	var (
 		notStarted error // for want of memory or of the library, which does not stick
