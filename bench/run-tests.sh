@@ -26,12 +26,13 @@ for arg; do
 done
 ((${#binaries[@]})) || binaries=("$here"/tests/*.test examples)
 if [[ $tool ]]; then
-	export TANDEM_SANITIZE=1
+	export TANDEM_SANITIZE=$tool
 	# What the emulator skips, and the tests of the host's memory, to which the tool adds.
 	skipped='TwentyRuns|UseAfterClose|PanicInACallback|KnownHardCases|AllocatesAConstant|NothingGrows'
 	flags=(-test.short -test.parallel=1 -test.skip="$skipped" "${flags[@]}")
 	# A suite with nothing for the GPU makes no call, and what vendors' kernels do with their own memory is not ours to check.
 	wrapper=(compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no --require-cuda-init no --show-backtrace device)
+	# This also leaves out the repeated launches, which internal/conform renames.
 	[[ $tool == racecheck ]] && wrapper+=(--kernel-name 'regex=^[a-z_]+$')
 	[[ $tool == initcheck ]] && wrapper+=(--kernel-name-exclude kns=cusparse)
 fi

@@ -103,9 +103,13 @@ func (g *Launcher) Wait() error { return g.queue.gpu.Wait() }
 // `closed(gate)`.
 func (g *Launcher) Gate() Arg { return Int(g.gate) }
 
+type hardware interface {
+	OpenLibrary(c cuda.Component) (*cuda.Library, error)
+}
+
 // OpenLibrary loads one of NVIDIA's libraries, for Tandem's own packages.
 func (g *Launcher) OpenLibrary(c cuda.Component) (*cuda.Library, error) {
-	return g.queue.gpu.Device.(*cuda.Device).OpenLibrary(c)
+	return g.queue.gpu.Device.(hardware).OpenLibrary(c)
 }
 
 const maxArgumentWords = 512

@@ -97,6 +97,11 @@ func (q *Queue) attempt(s *step) error {
 func (s *step) acquire() error {
 	for _, o := range s.operands {
 		o.storage.notice()
+		if s.gate != nil && s.side == GPU && o.mode == write {
+			if err := o.storage.defineOnGPU(); err != nil {
+				return err
+			}
+		}
 	}
 	for _, phase := range [...]mode{read, write} {
 		for _, o := range s.operands {

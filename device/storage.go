@@ -88,6 +88,19 @@ func (s *storage) allocateOnHost() error {
 	return nil
 }
 
+// defineOnGPU is for a write that a gate may skip. The work behind it can still load from s, and then
+// finds zeros, and not memory that nothing has written. A shadow shows that it makes no use of them.
+func (s *storage) defineOnGPU() error {
+	if s.mask&GPU != 0 || s.size == 0 {
+		return nil
+	}
+	if err := s.reserve(GPU); err != nil {
+		return err
+	}
+	defer s.poison(GPU)
+	return s.queue.gpu.Zero(s.Address, s.size)
+}
+
 // notice allows for what the caller may have written to wrapped memory.
 func (s *storage) notice() {
 	if q := s.queue; s.volatile && (q.holds == 0 || s.lastHold != q.hold) {
