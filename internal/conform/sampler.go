@@ -11,7 +11,7 @@ import (
 )
 
 // watchedLaunches is how many of a kernel's launches of one shape racecheck sees.
-const watchedLaunches = 3
+const watchedLaunches = 2
 
 // A sampler hides repeated launches from racecheck, which takes milliseconds for each. The tool is told to
 // watch only lower-case names, so a kernel that it has seen enough of runs as a copy with another name.

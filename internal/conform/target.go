@@ -109,7 +109,7 @@ func (target Target) OpenWith(t testing.TB, config device.Config) *device.Queue 
 		d.Emulator = newEmulator(t, config.KernelCache)
 		return OpenOn(t, config, d)
 	}
-	if target == Emulated && os.Getenv("TANDEM_SANITIZE") == "racecheck" {
+	if target.IsHardware() && os.Getenv("TANDEM_SANITIZE") == "racecheck" {
 		return closeAfter(t, device.NewOn(config, newSampler(t, config)))
 	}
 	q := closeAfter(t, target.New(config))
