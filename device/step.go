@@ -97,7 +97,7 @@ func (q *Queue) attempt(s *step) error {
 func (s *step) acquire() error {
 	for _, o := range s.operands {
 		o.storage.notice()
-		if s.gate != nil && s.side == GPU && o.mode == write {
+		if o.mode == write && s.side == GPU && s.isGated() {
 			if err := o.storage.defineOnGPU(); err != nil {
 				return err
 			}
@@ -112,6 +112,9 @@ func (s *step) acquire() error {
 	}
 	return nil
 }
+
+// isGated also holds for a step of several systems, whose gates are in its passes alone.
+func (s *step) isGated() bool { return s.gate != nil || s.passes != nil && s.passes[0].Gate != nil }
 
 func (s *step) invalidate() {
 	for _, o := range s.operands {
