@@ -1,6 +1,10 @@
 package device
 
-import "github.com/tandem-linalg/tandem/internal/fuse"
+import (
+	"slices"
+
+	"github.com/tandem-linalg/tandem/internal/fuse"
+)
 
 // A forecast is the kernels that are likely to be launched soon. It is looked at only when one has to be compiled.
 type forecast struct {
@@ -12,7 +16,7 @@ type forecast struct {
 // called, these are compiled beside it, on all workers. One kernel stands for all of its source and type.
 func (q *Queue) Expect(kernels ...Kernel) (done func()) {
 	outer := q.forecast.kernels
-	q.forecast.kernels = append(outer, kernels...)
+	q.forecast.kernels = slices.Concat(outer, kernels)
 	return func() { q.forecast.kernels = outer }
 }
 
