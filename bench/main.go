@@ -66,11 +66,12 @@ func tables() []benchmark {
 
 // A bench is what the tables of one run share.
 type bench struct {
-	queue *device.Queue
-	side  device.Side
-	only  []string // the systems that replace each table's own
-	data  string   // the folder for files
-	peers bool
+	queue  *device.Queue
+	config device.Config // of the queue, less its log
+	side   device.Side
+	only   []string // the systems that replace each table's own
+	data   string   // the folder for files
+	peers  bool
 
 	hardware      string
 	gaps          []gap
@@ -101,6 +102,11 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, b.queue.Close()) }()
+	b.config = device.Defaults()
+	if err := b.config.FromOptions(db); err != nil {
+		return err
+	}
+	b.config.Log = device.Defaults().Log
 	if db.HelpWanted() { // closing the queue lists the options
 		fmt.Fprint(stdout, usage)
 		for _, table := range tables() {

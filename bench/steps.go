@@ -30,7 +30,13 @@ func stepFlags() (flags []string) {
 func stepsTable(b *bench) error {
 	const iterations = 30
 	systems, err := b.load(b.names([]string{"diffusion7:6", "diffusion7:58"}, []string{"diffusion7:6", "diffusion7:112"}))
-	t := table{title: "Steps", method: fmt.Sprintf("Set-up and %d iterations from nothing, best of three, in microseconds. The speed-up is of their sum.", iterations)}
+	bandwidth, bandwidthErr := b.copyBandwidth()
+	if err = cmp.Or(err, bandwidthErr); err != nil {
+		return err
+	}
+	t := table{title: "Steps", method: fmt.Sprintf("Set-up and %d iterations from nothing, best of three, in microseconds. The speed-up is of their sum. "+
+		"The floor is the time of a copy, at %s GB/s, of the bytes that the log counts for an iteration; data in cache can beat it. "+
+		"The peak is of new memory, the matrix's included, in MB.", iterations, figure(bandwidth/1e9))}
 	for _, s := range systems {
 		var jobs []peerJob
 		for _, flags := range stepFlags() {
@@ -42,7 +48,7 @@ func stepsTable(b *bench) error {
 		}
 		err = errors.Join(err, peerErr)
 		for i, flags := range stepFlags() {
-			for kind, time := range [...]func(*bench, peerJob) (measurement, error){
+			for kind, time := range [...]func(*bench, peerJob) (timedSteps, error){
 				num.Float32: timeSteps[float32], num.Float64: timeSteps[float64], num.Complex64: timeSteps[complex64], num.Complex128: timeSteps[complex128],
 			} {
 				var their measurement
@@ -57,9 +63,11 @@ func stepsTable(b *bench) error {
 					continue
 				}
 				each, theirEach := m.Solve/float64(m.Iterations), their.Solve/float64(their.Iterations)
+				floor := float64(m.bytes) / float64(m.Iterations) / bandwidth
 				t.add("solver", flags, "system", s.Name, "type", num.Kind(kind).String(), "set-up", figure(1e6*m.Setup), "an iteration", figure(1e6*each),
 					"PETSc's set-up", figure(1e6*their.Setup), "its iteration", figure(1e6*theirEach),
-					"speed-up", figure((their.Setup+iterations*theirEach)/(m.Setup+iterations*each)))
+					"speed-up", figure((their.Setup+iterations*theirEach)/(m.Setup+iterations*each)),
+					"floor", figure(1e6*floor), "% of floor", figure(100*floor/each), "peak", count(max(0, m.peak)/1e6))
 			}
 		}
 	}
@@ -67,7 +75,13 @@ func stepsTable(b *bench) error {
 	return err
 }
 
-func timeSteps[T vec.Number](b *bench, job peerJob) (best measurement, err error) {
+type timedSteps struct {
+	measurement
+	bytes int64 // that the solve reads and writes
+	peak  int
+}
+
+func timeSteps[T vec.Number](b *bench, job peerJob) (best timedSteps, err error) {
 	db, err := options.ParseString(job.options)
 	if err != nil {
 		return best, err
@@ -75,10 +89,19 @@ func timeSteps[T vec.Number](b *bench, job peerJob) (best measurement, err error
 	for run := 0; run <= runs && err == nil; run++ {
 		var m measurement
 		if m, err = stepOnce[T](b, job.system, db); run <= 1 || m.total() < best.total() {
-			best = m
+			best.measurement = m
 		}
 	}
-	return best, err
+	if err != nil {
+		return best, err
+	}
+	// Logging slows a queue, and memory kept from the runs above would hide the peak.
+	logged := *b
+	logged.queue = device.New(b.config)
+	logged.queue.Log().Enable()
+	best.peak, err = logged.peakOf(func() error { return errorOf(stepOnce[T](&logged, job.system, db)) })
+	best.bytes = logged.queue.Log().Report().Event("KSPSolve").Bytes
+	return best, cmp.Or(err, logged.queue.Close())
 }
 
 func stepOnce[T vec.Number](b *bench, s system, db *options.DB) (m measurement, err error) {
