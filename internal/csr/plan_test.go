@@ -75,7 +75,7 @@ func TestScan(t *testing.T) {
 			counts := make([]int32, n)
 			counts[0], counts[n-2] = math.MaxInt32-5, 5
 			array := arrayOf(q, counts)
-			conform.Must(t, csr.StartScan(array, target.Side()))
+			conform.Get(csr.Scan(array, target.Side()))(t)
 			sameElements(t, "the greatest total", contents(t, array)[n-1:], []int32{math.MaxInt32})
 
 			counts[1] = math.MaxInt32

@@ -24,10 +24,20 @@ const (
 // Scan replaces each count, none of them negative, by the sum of those before it. What the last
 // element held is ignored: it receives the total, which is also returned.
 func Scan(counts *device.Array[int32], side device.Side) (total int, err error) {
+	if counts.Len() == 0 {
+		panic("csr.Scan: an array of length 0 has no room for the total")
+	}
 	w := &workspace{queue: counts.Queue(), side: counts.Place(side)}
 	defer w.close()
-	sum := zeros[int64](w, 1)
-	if err := runScan(w, counts, sum); err != nil {
+	sum, s := zeros[int64](w, 1), newScanner(w)
+	if err := w.run(device.Task{
+		Event: "Scan", Operands: []device.Operand{counts.InOut(), sum.Out()}, Flops: counts.Len() - 1,
+		Host: func(h device.Host) error {
+			sum.On(h)[0] = int64(sparse.Scan(counts.On(h)))
+			return nil
+		},
+		GPU: Launches(func(l *Launcher) { s.start(l, counts, sum) }),
+	}); err != nil {
 		return 0, err
 	}
 	if err := sum.Read(func(s []int64) { total = int(s[0]) }); err != nil {
@@ -37,33 +47,6 @@ func Scan(counts *device.Array[int32], side device.Side) (total int, err error) 
 		return 0, tooMany("a sum of counts")
 	}
 	return total, nil
-}
-
-// StartScan is [Scan] that does not wait for the GPU. A total that passes int32 is stored as -1.
-func StartScan(counts *device.Array[int32], side device.Side) error {
-	w := &workspace{queue: counts.Queue(), side: counts.Place(side)}
-	defer w.close()
-	return runScan(w, counts, nil)
-}
-
-func runScan(w *workspace, counts *device.Array[int32], total *device.Array[int64]) error {
-	if counts.Len() == 0 {
-		panic("csr.Scan: an array of length 0 has no room for the total")
-	}
-	operands, s := []device.Operand{counts.InOut()}, newScanner(w)
-	if total != nil {
-		operands = append(operands, total.Out())
-	}
-	return w.run(device.Task{
-		Event: "Scan", Operands: operands, Flops: counts.Len() - 1,
-		Host: func(h device.Host) error {
-			if sum := sparse.Scan(counts.On(h)); total != nil {
-				total.On(h)[0] = int64(sum)
-			}
-			return nil
-		},
-		GPU: Launches(func(l *Launcher) { s.start(l, counts, total) }),
-	})
 }
 
 // A scanner does prefix sums inside the GPU form of a workspace's task.

@@ -1,6 +1,6 @@
 // order.go describes the ordering and its marks.
 
-constexpr int COLOURS = 64, SORT_TILE = 512;
+constexpr int COLOURS = 64;
 
 inline i64 first_free(u32 wave, u64 taken, u32 cycle) {
   u32 colour = wave % cycle;
@@ -35,25 +35,12 @@ BLOCK_KERNEL colour_waves(int rows, const int* __restrict__ start, const int* __
   }
 }
 
-KERNEL sort_keys(int rows, const int* start, const int* index, const T* values, const i64* marks, int* keys) {
-  FOR_EACH(i, rows) keys[i] = marks[i] % COLOURS + (entry(start, index, values, i, i) == T(0) ? COLOURS : 0);
-}
-
-// count_keys also sets place to how many rows before it in its tile have the same key.
-KERNEL count_keys(int rows, int tiles, const int* keys, int* counts, int* place) {
-  FOR_EACH_WARP(tile, tiles) {
-    for (i64 i = tile * SORT_TILE + lane(); i < (tile + 1) * SORT_TILE; i += WARP) {
-      const int key = i < rows ? keys[i] : -1;
-      const u32 alike = __match_any_sync(ALL_LANES, key);
-      const int before = i < rows ? counts[key * tiles + tile] + __popc(alike & lanes_below()) : 0;
-      __syncwarp();
-      if (i < rows) place[i] = before;
-      if (i < rows && alike >> lane() == 1) counts[key * tiles + tile] = before + 1;
-      __syncwarp();
-    }
+KERNEL list_colours(int rows, const int* start, const int* index, const T* values, const i64* marks, int* colour_start,
+                    int* colour) {
+  FOR_EACH(i, rows) {
+    colour_start[i + 1] = i + 1;
+    colour[i] = marks[i] % COLOURS + (entry(start, index, values, i, i) == T(0) ? COLOURS : 0);
   }
 }
 
-KERNEL place_keys(int rows, int tiles, const int* keys, const int* counts, int* place, int* order) {
-  FOR_EACH(i, rows) order[place[i] += counts[keys[i] * tiles + i / SORT_TILE]] = i;
-}
+KERNEL find_places(int rows, const int* order, int* place) { FOR_EACH(k, rows) place[order[k]] = k; }

@@ -24,10 +24,8 @@ const (
 
 	// MaxColours is the most colours that an ordering has, apart from as many again for zeros on the diagonal.
 	MaxColours = 64
-	// sortTile is how many rows one warp counts, when they are sorted by colour.
-	sortTile = 512
-	warp     = 32
-	block    = 256
+	warp       = 32
+	block      = 256
 )
 
 // A permutation has row order[p] of the matrix as row p of the factors, and row i as row place[i].
@@ -79,8 +77,9 @@ func cycleFor(p csr.Pattern) int {
 func multicolour[T num.Number](w *work.Work, graph csr.Pattern, a *csr.Matrix[T], cycle int) permutation {
 	n := graph.Rows
 	// A mark is the first wave after the row's, times MaxColours, plus its colour.
-	marks, turns, keys := work.NewArray[int64](w, n), work.NewArray[int32](w, 1), work.NewArray[int32](w, n)
-	defer work.Free(marks, turns, keys)
+	marks, turns := work.NewArray[int64](w, n), work.NewArray[int32](w, 1)
+	colours := csr.Pattern{Rows: n, Cols: 2 * MaxColours, Start: work.NewArray[int32](w, n+1), Index: work.NewArray[int32](w, n)}
+	defer work.Free(marks, turns, colours.Start, colours.Index)
 	w.Run(n, max(n, 1), work.Step(eventOrder, work.GraphKernel(orderSource, "colour_waves"), func(h device.Host, _, _ int) {
 		start, index, marks := graph.Start.On(h), graph.Index.On(h), marks.On(h)
 		for i := range marks {
@@ -93,13 +92,13 @@ func multicolour[T num.Number](w *work.Work, graph csr.Pattern, a *csr.Matrix[T]
 		}
 	}), work.OnBlocks(ceilDiv(n, block)), []work.Param{work.Int(n), work.In(graph.Start), work.In(graph.Index), work.Int(cycle), work.InOut(turns), work.InOut(marks)})
 
-	w.Each(n, work.Step(eventOrder, work.Kernel[T](orderSource, "sort_keys"), func(h device.Host, lo, hi int) {
-		m, marks, keys := a.On(h), marks.On(h), keys.On(h)
+	w.Each(n, work.Step(eventOrder, work.Kernel[T](orderSource, "list_colours"), func(h device.Host, lo, hi int) {
+		m, marks, start, colour := a.On(h), marks.On(h), colours.Start.On(h), colours.Index.On(h)
 		for i := int32(lo); i < int32(hi); i++ {
-			keys[i] = int32(marks[i]%MaxColours) + MaxColours*work.Count(work.Entry(m, i, i) == 0)
+			start[i+1], colour[i] = i+1, int32(marks[i]%MaxColours)+MaxColours*work.Count(work.Entry(m, i, i) == 0)
 		}
-	}), work.In(a.Start), work.In(a.Index), work.In(a.Values), work.In(marks), work.Out(keys))
-	return sortByKey(w, keys)
+	}), work.In(a.Start), work.In(a.Index), work.In(a.Values), work.In(marks), work.InOut(colours.Start), work.Out(colours.Index))
+	return byColumn(w, colours)
 }
 
 // firstFree returns the mark of a row that can be in that wave at the earliest, and in none of the taken colours.
@@ -112,29 +111,25 @@ func firstFree(wave int64, taken uint64, cycle int64) int64 {
 	return (wave+1)*MaxColours + int64(min(bits.TrailingZeros64(^taken), MaxColours-1))
 }
 
-// sortByKey is a stable counting sort.
-func sortByKey(w *work.Work, keys *device.Array[int32]) permutation {
-	n := keys.Len()
-	tiles, by := ceilDiv(n, sortTile), newPermutation(w, n)
-	counts := work.NewArray[int32](w, 2*MaxColours*tiles+1)
-	defer work.Free(counts)
-	w.Run(n, sortTile, work.Step(eventOrder, work.GraphKernel(orderSource, "count_keys"), func(h device.Host, lo, hi int) {
-		keys, counts, place := keys.On(h), counts.On(h), by.place.On(h)
-		for i := lo; i < hi; i++ {
-			count := &counts[int(keys[i])*tiles+i/sortTile]
-			place[i], *count = *count, *count+1
-		}
-	}), work.OnThreads(warp*tiles), []work.Param{work.Int(n), work.Int(tiles), work.In(keys), work.InOut(counts), work.Out(by.place)})
-	if w.Err() == nil {
-		w.Fail(csr.StartScan(counts, w.Side()))
+// byColumn orders the rows of a pattern that has one entry in each, stably, by its column.
+func byColumn(w *work.Work, p csr.Pattern) permutation {
+	by := permutation{place: work.NewArray[int32](w, p.Rows)}
+	if w.Err() != nil {
+		return by
 	}
-	w.Each(n, work.Step(eventOrder, work.GraphKernel(orderSource, "place_keys"), func(h device.Host, lo, hi int) {
-		keys, counts, order, place := keys.On(h), counts.On(h), by.order.On(h), by.place.On(h)
-		for i := lo; i < hi; i++ {
-			place[i] += counts[int(keys[i])*tiles+i/sortTile]
-			order[place[i]] = int32(i)
+	t, err := csr.Transpose(p, w.Side())
+	if w.Fail(err); err != nil {
+		return by
+	}
+	work.Free(t.Start, t.Source)
+	by.order = t.Index
+	w.Own(by.order)
+	w.Each(p.Rows, work.Step(eventOrder, work.GraphKernel(orderSource, "find_places"), func(h device.Host, lo, hi int) {
+		order, place := by.order.On(h), by.place.On(h)
+		for k := lo; k < hi; k++ {
+			place[order[k]] = int32(k)
 		}
-	}), work.Int(tiles), work.In(keys), work.In(counts), work.InOut(by.place), work.Out(by.order))
+	}), work.In(by.order), work.Out(by.place))
 	return by
 }
 
