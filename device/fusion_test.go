@@ -12,21 +12,20 @@ import (
 	"github.com/tandem-linalg/tandem/vec"
 )
 
-// randomWork does the operations that seed selects, calling between after each, and returns all
-// vectors and scalars. The operands are few and overlap, so that most neighbours depend on each other.
-func randomWork(t *testing.T, q *device.Queue, target conform.Target, seed int, between func()) []complex128 {
-	const n = 700
+// randomWork returns the operations that seed selects, and a function that gives all vectors and scalars.
+// The operands are few and overlap, so that most neighbours depend on each other.
+func randomWork(t *testing.T, q *device.Queue, target conform.Target, seed, n, count int) (work []func(), result func() []complex128) {
 	r := conform.Rand(seed)
 	A := conform.Get(mat.FromCSRWith(q, mat.CSR[float64](conform.Scattered[float64](r, n, n, 3)),
 		mat.Config{Type: target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE)}))(t)
 	all := vec.FromArray(device.Adopt(q, conform.Random[float64](r, 4*n), "vector"), target.Side())
 	scalars := all.NewScalars(3)
-	for range 16 {
+	for range count {
 		shift, order := r.IntN(8)/7*5, r.Perm(3)
 		part := func(k int) *vec.Vec[float64] { return all.Slice(shift+order[k]*n, shift+(order[k]+1)*n) }
 		w, x, y, s, u := part(0), part(1), part(2), scalars.At(order[0]), scalars.At(r.IntN(3))
 		bounded := u.Over(u.Abs().Plus(vec.Const(1.0)))
-		[]func(){
+		work = append(work, []func(){
 			func() { w.AXPY(bounded, x) },
 			func() { w.Combine(vec.Const(0.5), x, vec.Const(0.25), y) },
 			func() { w.PointwiseMin(w, y) },
@@ -38,12 +37,23 @@ func randomWork(t *testing.T, q *device.Queue, target conform.Target, seed int, 
 			func() { scalars.Slice(0, 2).MultiDot([]*vec.Vec[float64]{x, y}, w) },
 			func() { w.MultiAXPY(vec.Const(1e-3), scalars.Slice(1, 3), []*vec.Vec[float64]{x, y}) },
 			func() { scalars.SetAt(vec.Const(4.0), bounded) },
-		}[r.IntN(11)]()
-		between()
+		}[r.IntN(11)])
 	}
-	result := conform.Widen(conform.Get(all.Values())(t))
-	conform.Must(t, scalars.Read(func(values []complex128) { result = append(result, values...) }))
-	return result
+	return work, func() []complex128 {
+		found := conform.Widen(conform.Get(all.Values())(t))
+		conform.Must(t, scalars.Read(func(values []complex128) { found = append(found, values...) }))
+		return found
+	}
+}
+
+// unfused returns the result of doing the random work that many times on the host, one operation at a time.
+func unfused(t *testing.T, host *device.Queue, seed, n, count, times int) []complex128 {
+	work, result := randomWork(t, host, conform.Host, seed, n, count)
+	for _, operation := range slices.Repeat(work, times) {
+		operation()
+		conform.Must(t, host.Wait())
+	}
+	return result()
 }
 
 func TestFusionChangesNoResult(t *testing.T) {
@@ -53,8 +63,12 @@ func TestFusionChangesNoResult(t *testing.T) {
 			seeds = 15 // each is several new kernels
 		}
 		for seed := range seeds {
-			want := randomWork(t, reference, conform.Host, seed, func() { conform.Must(t, reference.Wait()) })
-			conform.Near(t, fmt.Sprint("seed ", seed), randomWork(t, q, target, seed, func() {}), want, 1e5)
+			const n, count = 700, 16
+			work, result := randomWork(t, q, target, seed, n, count)
+			for _, operation := range work {
+				operation()
+			}
+			conform.Near(t, fmt.Sprint("seed ", seed), result(), unfused(t, reference, seed, n, count, 1), 1e5)
 		}
 	})
 }

@@ -94,16 +94,9 @@ func (g *gpu) launchPasses(passes []*fuse.Pass, backwards bool, soon *forecast) 
 
 func (g *gpu) launchWritten(backwards bool, soon *forecast) error {
 	k := &g.written
-	function, ok := g.passes[k.Head][string(k.Body)]
-	if !ok {
-		var err error
-		if function, err = g.Load(k.Source(), fuse.KernelName, soon.sources); err != nil {
-			return err
-		}
-		if g.passes[k.Head] == nil {
-			g.passes[k.Head] = map[string]accel.Function{}
-		}
-		g.passes[k.Head][string(k.Body)] = function
+	function, err := g.generated(k.Head, k.Body, func() (accel.Function, error) { return g.Load(k.Source(), fuse.KernelName, soon.sources) })
+	if err != nil {
+		return err
 	}
 	k.Words[fuse.WordWorkspace] = uint64(g.workspace)
 	if backwards {
@@ -114,6 +107,21 @@ func (g *gpu) launchWritten(backwards bool, soon *forecast) error {
 	g.launch = accel.Launch{Function: function, Blocks: k.Groups * ceilDiv(k.Tiles, rounds), Threads: accel.BlockSize, Early: true,
 		Params: append(g.launch.Params[:0], unsafe.Pointer(&k.Words[0]))}
 	return g.Launch(&g.launch)
+}
+
+// generated returns the kernel of that head and body, and loads it only the first time.
+func (g *gpu) generated(head string, body []byte, load func() (accel.Function, error)) (function accel.Function, err error) {
+	if function, ok := g.passes[head][string(body)]; ok {
+		return function, nil
+	}
+	if function, err = load(); err != nil {
+		return function, err
+	}
+	if g.passes[head] == nil {
+		g.passes[head] = map[string]accel.Function{}
+	}
+	g.passes[head][string(body)] = function
+	return function, nil
 }
 
 func (g *gpu) reserveWorkspace() error {

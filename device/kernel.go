@@ -23,7 +23,7 @@ type Kernel struct {
 func NewKernel[T Number](source, name string) Kernel { return Kernel{source, name, num.KindOf[T]()} }
 
 func (k Kernel) text() string {
-	return fmt.Sprintf("%susing T = %s;\n#line 1\n%s", accel.Prelude, accel.TypeName(k.kind), k.source)
+	return fmt.Sprintf("%susing T = %s;\n#line 1\n%s", accel.Prelude(accel.BlockSize), accel.TypeName(k.kind), k.source)
 }
 
 // An Arg is an argument of a kernel: an *[Array] that the task declared, an [Int], a [Value] or a [Struct].

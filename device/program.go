@@ -9,7 +9,7 @@ import (
 )
 
 // A Program is recorded work that can run many times. Stretches of it that stay on the GPU run as
-// CUDA graphs.
+// CUDA graphs. If it is all operations on short vectors behind one gate, it runs as one kernel.
 //
 // Recording freezes Go's control flow and the identity of every operand: only values may differ
 // from one run to the next.
@@ -19,6 +19,8 @@ type Program struct {
 	prepare   []func()
 	sweeps    int
 	epoch     int
+	chain     *chain
+	unchained bool // it has been found not to be one
 }
 
 // A stretch is a run of steps that either all can be captured or all cannot.
@@ -115,7 +117,10 @@ func (p *Program) Stale() bool {
 }
 
 // Run gives the recorded work to the queue.
-func (p *Program) Run() {
+func (p *Program) Run() { p.Repeat(1) }
+
+// Repeat is Run that many times, with what [Queue.Prepare] keeps up to date looked at only before the first.
+func (p *Program) Repeat(times int) {
 	q := p.queue
 	q.mustNotRecord("Program.Run")
 	defer q.Hold()()
@@ -126,8 +131,18 @@ func (p *Program) Run() {
 	if p.epoch != q.epoch {
 		p.Close() // the graphs may hold addresses that are gone
 	}
+	if times < 1 || p.runAsChain(times) {
+		return
+	}
 	defer func(outer *Program) { q.forecast.program = outer }(q.forecast.program)
 	q.forecast.program = p
+	for range times {
+		p.runStretches()
+	}
+}
+
+func (p *Program) runStretches() {
+	q := p.queue
 	for _, s := range p.stretches {
 		// The first run goes step by step, so that the GPU is busy while the second is captured.
 		if !s.capturable || !s.warm || q.err != nil || q.log.Enabled() {
@@ -135,19 +150,32 @@ func (p *Program) Run() {
 				q.execute(&s.steps[k])
 			}
 			s.warm = q.err == nil
-		} else if q.err = q.replay(s); q.err != nil {
-			for k := range s.steps {
-				s.steps[k].invalidate()
-			}
+		} else {
+			q.failStretch(s, q.replay(s))
 		}
 	}
 }
 
-func (q *Queue) replay(s *stretch) error {
+// failStretch takes the outcome of steps that were given all at once.
+func (q *Queue) failStretch(s *stretch, err error) {
+	for k := 0; err != nil && k < len(s.steps); k++ {
+		s.steps[k].invalidate()
+	}
+	q.err = err
+}
+
+func (s *stretch) acquire() error {
 	for k := range s.steps {
 		if err := s.steps[k].acquire(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (q *Queue) replay(s *stretch) error {
+	if err := s.acquire(); err != nil {
+		return err
 	}
 	if s.graph == nil {
 		q.capture(s)
@@ -190,6 +218,7 @@ func (p *Program) Close() {
 		}
 		s.graph = nil
 	}
+	p.chain = nil
 }
 
 // A graphSet is the graphs that exist, with the stretch that each belongs to.

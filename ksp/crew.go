@@ -36,14 +36,14 @@ func (c *crew[T]) advance(ctx context.Context) error {
 			if r.now.ended == 0 && cancelled {
 				r.now.ended = Cancelled
 			} else if r.now.ended == 0 {
-				burst = max(burst, r.burst())
+				burst = max(burst, r.burst(r.period == 0 && c.programs[0].IsOneKernel()))
 			}
 		}
 		if burst == 0 {
 			return nil
 		}
 		for until := given + burst; given < until; {
-			given += c.give(given)
+			given += c.give(given, until-given)
 		}
 		for _, r := range c.runners {
 			if r.now.ended != 0 {
@@ -56,8 +56,8 @@ func (c *crew[T]) advance(ctx context.Context) error {
 	}
 }
 
-// give hands the queue the steps from first on, and returns how many it gave.
-func (c *crew[T]) give(first int) int {
+// give hands the queue steps from first on, towards the number wanted, and returns how many it gave.
+func (c *crew[T]) give(first, wanted int) int {
 	r := c.runners[0]
 	if c.group == 0 {
 		long := longStep
@@ -80,8 +80,12 @@ func (c *crew[T]) give(first int) int {
 	if c.programs[index] == nil {
 		c.programs[index] = c.lockstep.Record(len(c.runners), func(k int) { c.runners[k].steps(first, count) })
 	}
-	c.programs[index].Run()
-	return count
+	times := 1
+	if r.period == 0 {
+		times = (wanted + count - 1) / count
+	}
+	c.programs[index].Repeat(times)
+	return times * count
 }
 
 func (c *crew[T]) dropStalePrograms() {

@@ -150,15 +150,17 @@ const hostBurst = 16
 
 // burst returns how many steps to give before looking at the gate again. On the GPU each look
 // leaves it idle for as long as several steps that the gate skips, so this aims at the end of the
-// run, as the rate so far predicts it.
-func (r *runner[T]) burst() int {
+// run, as the rate so far predicts it, unless skipping is free.
+func (r *runner[T]) burst(skipsFreely bool) int {
 	b, steps, norm := r.now.bounds, r.now.taken, r.now.norm
 	if r.X.Side() == device.CPU && !r.X.Layout().IsSpread() || r.Config.Monitor || r.stepwise || steps == 0 {
 		return 1
 	}
-	left := float64(min(b.steps-steps, 3*steps, historyLength-stepsPerProgram))
+	left := float64(min(b.steps-steps, historyLength-stepsPerProgram))
 	if r.cyclic != nil {
-		left = float64(min(b.steps-steps, r.period-steps, historyLength-stepsPerProgram))
+		left = min(left, float64(r.period-steps))
+	} else if !skipsFreely {
+		left = min(left, float64(3*steps))
 	}
 	if r.X.Side() == device.CPU {
 		left = min(left, hostBurst)
@@ -166,7 +168,7 @@ func (r *runner[T]) burst() int {
 	if r.watched { // the watch may end the run long before the target
 		left = min(left, float64(steps))
 	}
-	if norm < b.first {
+	if norm < b.first && !skipsFreely {
 		left = min(left, float64(steps)*math.Log(norm/b.target)/math.Log(b.first/norm))
 	}
 	return max(1, int(left))

@@ -15,6 +15,9 @@ var (
 	ErrDevice      = errors.New("device failure")
 )
 
+// ErrCrowded is the refusal of a launch whose blocks cannot all run at once. It does the device no harm.
+var ErrCrowded = errors.New("the blocks do not fit together")
+
 // A Pointer is an address in device memory.
 type Pointer uintptr
 
@@ -43,6 +46,8 @@ type Launch struct {
 	Params          []unsafe.Pointer
 	// Early lets the kernel start before its predecessor ends. It must call await_predecessor().
 	Early bool
+	// Together has all blocks run at once, so that they may wait for each other.
+	Together bool
 }
 
 // A Graph is captured work that can run many times.
@@ -54,6 +59,8 @@ type Graph interface {
 // A Device runs work in the order given. Only Download, Time and Wait wait for it.
 type Device interface {
 	Properties() Properties
+	// Chains reports whether a launch can be Together, and have an argument of up to 16 KiB.
+	Chains() bool
 	// Bound calls f on a thread that has the device's context.
 	Bound(f func() error) error
 	// Stream returns the CUDA stream that work is going to.

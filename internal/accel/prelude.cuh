@@ -1,4 +1,5 @@
 // What every kernel may use. Functions are device functions unless marked, and no header is included.
+// BLOCK is defined before this.
 
 typedef unsigned char u8;
 typedef unsigned short u16;
@@ -6,7 +7,7 @@ typedef unsigned int u32;
 typedef unsigned long long u64;
 typedef long long i64;
 
-constexpr int BLOCK = 256, WARP = 32, WARPS = BLOCK / WARP;
+constexpr int WARP = 32, WARPS = BLOCK / WARP;
 constexpr u32 ALL_LANES = 0xffffffff;
 
 // A KERNEL runs in blocks of any whole number of warps, a BLOCK_KERNEL in blocks of BLOCK threads.

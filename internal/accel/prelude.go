@@ -2,14 +2,18 @@ package accel
 
 import (
 	_ "embed"
+	"fmt"
 
 	"github.com/tandem-linalg/tandem/internal/num"
 )
 
-// Prelude is the CUDA source that stands before every kernel.
-//
 //go:embed prelude.cuh
-var Prelude string
+var prelude string
+
+// Prelude returns the CUDA source that stands before every kernel, for blocks of that many threads.
+func Prelude(threads int) string {
+	return fmt.Sprintf("constexpr int BLOCK = %d;\n%s", threads, prelude)
+}
 
 // TypeName returns the name that the prelude gives to a scalar type.
 func TypeName(kind num.Kind) string {

@@ -25,6 +25,9 @@ func constants() map[string]string {
 		"attributeCapabilityMajor":           "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR",
 		"attributeCapabilityMinor":           "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR",
 		"attributeProgrammaticSerialization": "CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION",
+		"attributeCooperates":                "CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH",
+		"attributeCooperative":               "CU_LAUNCH_ATTRIBUTE_COOPERATIVE",
+		"driverCrowded":                      "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
 		"captureModeRelaxed":                 "CU_STREAM_CAPTURE_MODE_RELAXED",
 		"streamNonBlocking":                  "CU_STREAM_NON_BLOCKING", "eventNoTiming": "CU_EVENT_DISABLE_TIMING",
 		"driverOutOfMemory": "CUDA_ERROR_OUT_OF_MEMORY", "sparseOutOfMemory": "CUSPARSE_STATUS_ALLOC_FAILED",
@@ -43,7 +46,7 @@ func constants() map[string]string {
 }
 
 // ownConstants are choices of ours, which no header has.
-const ownConstants = "blasWorkspace copyGrain earlyCapability earlyDriver largeSlot oldestCapability oldestDriver reflectorEntries slots smallSlot"
+const ownConstants = "blasWorkspace copyGrain earlyCapability earlyDriver largeSlot longArgumentDriver oldestCapability oldestDriver reflectorEntries slots smallSlot"
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -105,9 +105,7 @@ func (target Target) Open(t testing.TB) *device.Queue { return target.OpenWith(t
 func (target Target) OpenWith(t testing.TB, config device.Config) *device.Queue {
 	t.Helper()
 	if target == Emulated && !sanitizing() {
-		d := shadow.New()
-		d.Emulator = newEmulator(t, config.KernelCache)
-		return OpenOn(t, config, d)
+		return OpenOn(t, config, NewEmulated(t, config))
 	}
 	if target.IsHardware() && os.Getenv("TANDEM_SANITIZE") == "racecheck" {
 		return closeAfter(t, device.NewOn(config, newSampler(t, config)))
@@ -145,14 +143,16 @@ func closeAfter(t testing.TB, q *device.Queue) *device.Queue {
 	return q
 }
 
-func newEmulator(t testing.TB, kernelCache string) *shadow.Emulator {
-	nvrtc, err := cuda.NewCompiler(13, 90, kernelCache, nil)
+// NewEmulated returns a shadow device that runs the real kernels.
+func NewEmulated(t testing.TB, config device.Config) *shadow.Device {
+	nvrtc, err := cuda.NewCompiler(13, 90, config.KernelCache, nil)
 	if os.Getenv("TANDEM_REQUIRE_NVRTC") != "" {
 		Must(t, err)
 	}
-	emulator, err := shadow.NewEmulator(filepath.Join(filepath.Dir(kernelCache), "emulated"), nvrtc)
+	d := shadow.New()
+	d.Emulator, err = shadow.NewEmulator(filepath.Join(filepath.Dir(config.KernelCache), "emulated"), nvrtc)
 	Must(t, err)
-	return emulator
+	return d
 }
 
 // Corpus returns the path of a file in the folder of public test data that TANDEM_CORPUS names,

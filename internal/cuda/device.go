@@ -29,6 +29,7 @@ type Device struct {
 	Index      int
 	driver     *Driver
 	properties accel.Properties
+	cooperates int32
 	context    uintptr
 	stream     uintptr // where work goes now
 	private    uintptr // the stream that is ours, and that captures
@@ -38,9 +39,9 @@ type Device struct {
 	staging    staging
 
 	// Arguments live here so that frequent calls allocate nothing.
-	args   [8]uintptr
-	launch launchConfig
-	early  launchAttribute
+	args      [8]uintptr
+	launch    launchConfig
+	attribute launchAttribute
 }
 
 // Open prepares a GPU for work.
@@ -71,6 +72,7 @@ func Open(config Config) (*Device, error) {
 		return nil, err
 	}
 	if err := cmp.Or(
+		driver.Do("cuDeviceGetAttribute", uintptr(unsafe.Pointer(&d.cooperates)), attributeCooperates, gpu),
 		d.call("cuStreamCreate", uintptr(unsafe.Pointer(&d.private)), streamNonBlocking),
 		d.call("cuEventCreate", uintptr(unsafe.Pointer(&d.stopwatch[0])), 0),
 		d.call("cuEventCreate", uintptr(unsafe.Pointer(&d.stopwatch[1])), 0),
@@ -86,6 +88,11 @@ func Open(config Config) (*Device, error) {
 
 // Properties describes the GPU.
 func (d *Device) Properties() accel.Properties { return d.properties }
+
+// Chains needs CUDA 12.1, of the compiler too.
+func (d *Device) Chains() bool {
+	return d.cooperates != 0 && d.driver.Version >= longArgumentDriver && d.compiler.Version != "12.0"
+}
 
 // Stream returns the stream that work is going to.
 func (d *Device) Stream() uintptr { return d.stream }

@@ -13,9 +13,13 @@ const (
 	attributeProcessors      = 16
 	attributeCapabilityMajor = 75
 	attributeCapabilityMinor = 76
+	attributeCooperates      = 95
 
-	oldestDriver     = 12000
-	oldestCapability = 70
+	driverCrowded = 720
+
+	oldestDriver       = 12000
+	oldestCapability   = 70
+	longArgumentDriver = 12010
 )
 
 // A Driver is the initialized CUDA driver.

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	attributeCooperative               = 2
 	attributeProgrammaticSerialization = 6
 	captureModeRelaxed                 = 2
 
@@ -66,12 +67,18 @@ func (d *Device) Load(source, name string, soon func() []string) (accel.Function
 func (d *Device) Launch(l *accel.Launch) error {
 	d.launch = launchConfig{grid: [3]uint32{uint32(l.Blocks), 1, 1}, block: [3]uint32{uint32(l.Threads), 1, 1}, stream: d.stream}
 	if l.Early && d.properties.Capability >= earlyCapability && d.driver.Version >= earlyDriver {
-		d.early = launchAttribute{id: attributeProgrammaticSerialization, value: [8]uint64{1}}
-		d.launch.attributes, d.launch.attributeCount = &d.early, 1
+		d.turnOn(attributeProgrammaticSerialization)
+	} else if l.Together {
+		d.turnOn(attributeCooperative)
 	}
 	err := d.invoke("cuLaunchKernelEx", uintptr(unsafe.Pointer(&d.launch)), l.Function.Handle, uintptr(unsafe.Pointer(unsafe.SliceData(l.Params))), 0)
 	runtime.KeepAlive(l)
 	return err
+}
+
+func (d *Device) turnOn(attribute uint32) {
+	d.attribute = launchAttribute{id: attribute, value: [8]uint64{1}}
+	d.launch.attributes, d.launch.attributeCount = &d.attribute, 1
 }
 
 // captures keeps apart the captures of all queues and the calls that wait for the whole device. Such

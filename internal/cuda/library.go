@@ -115,6 +115,8 @@ func (l *Library) check(function string, result uintptr, err error) error {
 	kind := accel.ErrDevice
 	if status == l.component.outOfMemory {
 		kind = accel.ErrOutOfMemory
+	} else if status == driverCrowded { // no other library's statuses are so high
+		kind = accel.ErrCrowded
 	}
 	return fault.Errorf("%w: %s: %s", kind, function, l.describe(status))
 }

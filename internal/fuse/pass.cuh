@@ -1,4 +1,4 @@
-// The fixed parts of a fused pass. source.go writes the System that run_pass, at the end, is given.
+// The fixed parts of a fused pass. source.go writes the System that sweep_tiles, at the end, is given.
 //
 // A block takes tiles of BLOCK × unroll elements, a grid apart. A matrix joins a pass as
 //
@@ -24,6 +24,10 @@ template <class T>
 T* at(u64 word) {
   return (T*)word;
 }
+
+// The text that follows this, single.cuh or chain.cuh, says where scalars are and how a pass waits for its turn.
+inline Scalar* scalars(u64 word);
+inline void await_operands();
 
 inline double number(u64 word) { return __longlong_as_double(word); }
 
@@ -200,11 +204,7 @@ void store_listed(Scalar* out, const u64* list, const double* sums) {
 }
 
 // Sums holds one thread's part of a pass's reductions. Of EACH system's columns, the first MAXIMA are maxima.
-//
-// The last block gathers the others' parts through the workspace, which is all zeros between passes.
-// A part is sent as a word that is never zero, so its arrival is its own signal, and no fence is
-// needed: one costs several microseconds in a busy kernel. No other block ever waits.
-template <int COLUMNS, int EACH, int MAXIMA, int GROUPS>
+template <int COLUMNS, int EACH, int MAXIMA>
 struct Sums {
   double column[COLUMNS] = {};
 
@@ -224,49 +224,6 @@ struct Sums {
       totals[c] = sum;
     }
     return totals;
-  }
-
-  // send hands in the part of any block but the last, and reports whether it did.
-  bool send(u64 workspace) {
-    if (blockIdx.x + GROUPS >= gridDim.x) return false;
-    const double* totals = across_block();
-    if (threadIdx.x < COLUMNS) {
-      const u64 word = ~__double_as_longlong(totals[threadIdx.x]);
-      *part(workspace, threadIdx.x, blockIdx.x / GROUPS) = word ? word : 1;  // one NaN for another
-    }
-    return true;
-  }
-
-  // gather adds the parts in the order of the blocks, not of their arrival.
-  const double* gather(u64 workspace) {
-    constexpr int GROUP = COLUMNS < 4 ? COLUMNS : 4, DEPTH = 3;
-    const u32 senders = gridDim.x / GROUPS - 1;
-#pragma unroll 1
-    for (u32 first = threadIdx.x; first < senders; first += DEPTH * BLOCK) {
-      UNROLL for (int group = 0; group < COLUMNS; group += GROUP) {
-        u64 words[GROUP * DEPTH];
-        const auto each = [&](auto f) {
-          UNROLL for (int k = 0; k < GROUP * DEPTH; k++) {
-            const int c = group + k / DEPTH;
-            const u32 block = first + k % DEPTH * BLOCK;
-            if (c < COLUMNS && block < senders) f(words[k], c, part(workspace, c, block));
-          }
-        };
-        for (bool missing = true; missing;) {
-          missing = false;
-          each([](u64& word, int, volatile u64* from) { word = *from; });
-          each([&](u64 word, int, volatile u64*) { missing |= word == 0; });
-        }
-        each([&](u64 word, int c, volatile u64* from) { column[c] = join(c, column[c], number(~word)), *from = 0; });
-      }
-    }
-    const double* totals = across_block();
-    __syncthreads();
-    return totals;
-  }
-
-  static volatile u64* part(u64 workspace, int c, u32 block) {
-    return at<u64>(workspace) + (c * gridDim.x + blockIdx.x % GROUPS * (gridDim.x / GROUPS) + block);
   }
 };
 
@@ -300,46 +257,39 @@ auto multiplied(const u64* w) {
   }
 }
 
-// run_pass does the same pass for several systems, whose words follow each other. The blocks form
-// GROUPS, in turn, each with its own systems. Those of a group are the S, and share the matrix's loads.
-template <class System, int GROUPS, int... S>
-void run_pass(const u64* words, Numbers<S...>) {
+// sweep_tiles does a block's share of the same pass for several systems, whose words follow each other from w on.
+// The blocks form GROUPS, in turn, each with its own systems. Those of a group are the S, and share the matrix's
+// loads. The result has a bit for each whose gate is open. There are registers for EARLY_LOADS elements during the
+// product.
+template <class System, int GROUPS, int EARLY_LOADS, int... S>
+u32 sweep_tiles(const u64* words, const u64* w, double* sums, Numbers<S...>) {
   constexpr int SHARING = sizeof...(S), WORDS = System::WORDS, COLUMNS = System::COLUMNS;
-  const u64* const w = words + blockIdx.x % GROUPS * SHARING * WORDS;
   const u32 n = words[WORD_LENGTH];
   const Sweep sweep(n, words[WORD_TILE], words[WORD_BACKWARDS], blockIdx.x / GROUPS, gridDim.x / GROUPS);
   const auto x = multiplied<System, SHARING>(w);
   typename System::template Matrix<decltype(multiplied<System, SHARING>(w))> matrix(w + System::X + 1, x, sweep);
 
-  await_predecessor();
-  const u32 open = ((u32(!closed(at<Scalar>(w[S * WORDS + WORD_GATE]))) << S) | ...);
+  await_operands();
+  const u32 open = ((u32(!closed(scalars(w[S * WORDS + WORD_GATE]))) << S) | ...);
   __shared__ typename System::Coefficients coefficients[SHARING];  // in registers they would crowd the product
   if (threadIdx.x < SHARING) coefficients[threadIdx.x].evaluate(w + threadIdx.x * WORDS);
   const System systems[] = {System{w + S * WORDS, coefficients[S]}...};
   __syncthreads();
-  if (open == 0) return;
+  if (open == 0) return 0;
   const auto is_open = [open](int s) { return SHARING == 1 || open >> s & 1; };
 
-  Sums<SHARING * COLUMNS, COLUMNS, System::MAXIMA, GROUPS> sums;
   for (int tile = sweep.first; sweep.has(tile); tile += sweep.step) {
     typename System::Elements elements[SHARING];
     const auto each = [&](auto f) { each_element<System::U>(matrix, tile, n, f, 0); };
     const auto load = [&](int u, u32 i) { (systems[S].load(elements[S], u, i), ...); };
-    constexpr bool EARLY = SHARING * System::LOADS <= 2;  // more would hold too many registers during the product
+    constexpr bool EARLY = SHARING * System::LOADS <= EARLY_LOADS;
     if (EARLY) each(load);
     const auto product = matrix.row(u32(tile) * BLOCK + threadIdx.x);
     if (System::X > 0) asm volatile("" ::: "memory");  // keeps the coefficients' loads here
     if (!EARLY) each(load);
     each([&](int u, u32 i) {
-      ((is_open(S) ? systems[S].apply(elements[S], u, i, part_of(product, S), sums.column + S * COLUMNS) : void()),
-       ...);
+      ((is_open(S) ? systems[S].apply(elements[S], u, i, part_of(product, S), sums + S * COLUMNS) : void()), ...);
     });
   }
-
-  if (!System::FINISHES || sums.send(words[WORD_WORKSPACE])) return;
-  const int s = threadIdx.x / WARP % SHARING;  // a warp finishes each system
-  System::finish(w + s * WORDS, [&] {
-    const double* totals = sums.gather(words[WORD_WORKSPACE]);
-    return threadIdx.x == s * WARP && is_open(s) ? totals + s * COLUMNS : nullptr;
-  });
+  return open;
 }

@@ -9,8 +9,12 @@ import (
 	"github.com/tandem-linalg/tandem/internal/num"
 )
 
-//go:embed pass.cuh
-var passSource string
+var (
+	//go:embed pass.cuh
+	passSource string
+	//go:embed single.cuh
+	singleSource string
+)
 
 // KernelName is the name of every generated kernel.
 const KernelName = "pass"
@@ -44,6 +48,7 @@ type Kernel struct {
 	// The grid has a multiple of Groups blocks, and each group can keep at most Tiles of its blocks busy.
 	Groups, Tiles int
 
+	chain *chaining // that the pass is in, if any
 	pass  *Pass
 	words []uint64 // of that pass
 	// The body is put together from these parts.
@@ -53,7 +58,9 @@ type Kernel struct {
 }
 
 // Source returns the complete text to compile.
-func (k *Kernel) Source() string { return accel.Prelude + passSource + k.Head + string(k.Body) }
+func (k *Kernel) Source() string {
+	return accel.Prelude(accel.BlockSize) + passSource + singleSource + k.Head + string(k.Body)
+}
 
 // Write turns as many of the passes into CUDA as one kernel can run, and returns how many. They must be
 // [Pass.Like] each other, and their operands must have their device addresses.
@@ -64,10 +71,15 @@ func (k *Kernel) Write(passes []*Pass) (systems int) {
 		k.Words = append(k.Words, k.words...)
 	}
 	k.assemble(systems)
-	clear(k.vectors)
-	clear(k.scalars)
-	k.pass = nil
+	k.letGo()
 	return systems
+}
+
+// letGo leaves nothing that would keep an array from the garbage collector.
+func (k *Kernel) letGo() {
+	clear(k.vectors[:cap(k.vectors)])
+	clear(k.scalars[:cap(k.scalars)])
+	k.pass, k.chain = nil, nil
 }
 
 func (k *Kernel) translate(p *Pass) {
@@ -99,7 +111,7 @@ func (k *Kernel) reset(p *Pass) {
 	k.words = append(k.words[:0], make([]uint64, fixedWords)...)
 	k.words[wordLength] = uint64(p.N)
 	if p.Gate != nil {
-		k.words[wordGate] = p.Gate.Flag.address()
+		k.words[wordGate] = k.placeOf(p.Gate.Flag)
 	}
 	k.maxima = 0
 	for i := range p.Ops {
@@ -113,7 +125,7 @@ func (k *Kernel) reset(p *Pass) {
 // unroll returns the elements that a thread takes at once, to have enough loads in flight.
 func (k *Kernel) unroll() int {
 	p := k.pass
-	if p.product != nil || p.hasList || len(k.vectors) == 0 {
+	if p.product != nil || p.hasList || len(k.vectors) == 0 || k.chain != nil {
 		return 1
 	}
 	read := 0
@@ -130,10 +142,14 @@ func (k *Kernel) unroll() int {
 
 // tile returns the elements that a block takes at once.
 func (k *Kernel) tile() int {
-	if p := k.pass.product; p != nil && p.Lanes > 0 {
-		return accel.BlockSize / p.Lanes
+	threads := accel.BlockSize
+	if k.chain != nil {
+		threads = k.chain.Threads
 	}
-	return k.unroll() * accel.BlockSize
+	if p := k.pass.product; p != nil && p.Lanes > 0 {
+		return threads / p.Lanes
+	}
+	return k.unroll() * threads
 }
 
 // resident returns the blocks that must fit on one processor. A product needs that many to keep
@@ -148,7 +164,7 @@ func (k *Kernel) resident(sharing int) int {
 	return 4
 }
 
-// assemble writes the System that pass.cuh asks for, and the kernel that runs it.
+// assemble writes the kernel that runs the pass for that many systems.
 func (k *Kernel) assemble(systems int) {
 	sharing := 1
 	if p := k.pass.product; p != nil && p.Shares && !k.pass.hasList {
@@ -156,12 +172,22 @@ func (k *Kernel) assemble(systems int) {
 			sharing /= 2 // more leave too few registers for loads
 		}
 	}
-	k.Groups, k.Tiles = systems/sharing, max(1, (k.pass.N+k.tile()-1)/k.tile())
+	k.Groups, k.Tiles = systems/sharing, max(1, ceilDiv(k.pass.N, k.tile()))
+	t := k.appendSystem(k.Body[:0])
+	t.line("RESIDENT_KERNEL(#) pass(const __grid_constant__ Arguments<#> arguments) {", k.resident(sharing), len(k.Words))
+	t.put("  run_pass<System, #>(arguments.words, Numbers<0", k.Groups)
+	for system := 1; system < sharing; system++ {
+		t.put(", #", system)
+	}
+	t.line(">{});\n}")
+	k.Body = t
+}
+
+// appendSystem writes the System that pass.cuh asks for.
+func (k *Kernel) appendSystem(t text) text {
 	if len(k.head) == 0 {
 		k.head.line("  typedef double T;\n  static constexpr int X = 0;\n  template <class Source> using Matrix = NoMatrix;")
 	}
-
-	t := text(k.Body[:0])
 	t.line("struct System {")
 	t.line("  static constexpr int U = #, COLUMNS = #, MAXIMA = #, WORDS = #, FINISHES = #, LOADS = #;",
 		k.unroll(), max(1, k.pass.columns), k.maxima, len(k.words), min(1, len(k.after)), bytes.Count(k.loads, []byte("\n")))
@@ -183,13 +209,7 @@ func (k *Kernel) assemble(systems int) {
 	t.line("  const double* totals = gather();\n  if (!totals) return;")
 	t = append(t, k.after...)
 	t.line("  }\n};")
-	t.line("RESIDENT_KERNEL(#) pass(const __grid_constant__ Arguments<#> arguments) {", k.resident(sharing), len(k.Words))
-	t.put("  run_pass<System, #>(arguments.words, Numbers<0", k.Groups)
-	for system := 1; system < sharing; system++ {
-		t.put(", #", system)
-	}
-	t.line(">{});\n}")
-	k.Body = t
+	return t
 }
 
 // word adds an argument and returns its index.
@@ -273,7 +293,7 @@ func (k *Kernel) elementwise(op *Op, index int) {
 		}
 	case MultiAXPY:
 		list, padded := k.list(op), paddedLength(op.List)
-		k.before.typed(op.Kind, "  const $T* factors = stage_factors<$T, #>(w + #, at<Scalar>(w[#]), ", padded, list, k.word(op.Scalars.address()))
+		k.before.typed(op.Kind, "  const $T* factors = stage_factors<$T, #>(w + #, scalars(w[#]), ", padded, list, k.scalarWord(op.Scalars))
 		k.expression(&k.before, op.A, op.Kind)
 		k.before.line(");")
 		k.loop.typed(op.Kind, "add_listed<$T, #>(e.v#[u], w + #, factors, i)", padded, dst, list)
@@ -329,7 +349,7 @@ func (k *Kernel) reduction(op *Op) {
 	if op.Code == MultiDot {
 		list := k.list(op)
 		k.loop.typed(op.Kind, "    dot_listed<$T, #>(sums + #, w + #, e.v#[u], i);\n", paddedLength(op.List), c, list, k.vector(op.Y, op.Kind))
-		k.after.typed(op.Kind, "  store_listed<$S>(at<Scalar>(w[#]), w + #, totals + #);\n", k.word(op.Scalars.address()), list, c)
+		k.after.typed(op.Kind, "  store_listed<$S>(scalars(w[#]), w + #, totals + #);\n", k.scalarWord(op.Scalars), list, c)
 		return
 	}
 	x := k.vector(op.X, op.Kind)

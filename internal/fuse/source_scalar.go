@@ -14,24 +14,34 @@ func (k *Kernel) statement(op *Op) {
 		k.assignTo(op.Scalars)
 		k.expression(t, op.A, op.Kind)
 	case AssignAt:
-		t.put("  at<Scalar>(w[#])[u64(real(", k.word(op.Scalars.address()))
+		t.put("  scalars(w[#])[u64(real(", k.scalarWord(op.Scalars))
 		k.expression(t, op.B, op.Kind)
 		t.put(")) % #] = ", op.Scalars.Size/ScalarSize)
 		k.expression(t, op.A, op.Kind)
 	case AssignAll, AddAll:
-		t.put("  for (u64 j = 0; j < w[#]; j++) at<Scalar>(w[#])[j] ", k.word(uint64(op.Scalars.Size/ScalarSize)), k.word(op.Scalars.address()))
+		t.put("  for (u64 j = 0; j < w[#]; j++) scalars(w[#])[j] ", k.word(uint64(op.Scalars.Size/ScalarSize)), k.scalarWord(op.Scalars))
 		if op.Code == AddAll {
 			t.put("+")
 		}
-		t.put("= at<Scalar>(w[#])[j]", k.word(op.A.U.address()))
+		t.put("= scalars(w[#])[j]", k.scalarWord(op.A.U))
 	case Require:
 		t.put("  if (!(real(")
 		k.expression(t, op.A, op.Kind)
 		t.put(") < real(")
 		k.expression(t, op.B, op.Kind)
-		t.put("))) return void(*at<Scalar>(w[#]) = double(w[#]))", wordGate, k.word(uint64(op.Reason)))
+		t.put("))) return void(*scalars(w[#]) = double(w[#]))", wordGate, k.word(uint64(op.Reason)))
 	}
 	t.line(";")
+}
+
+// scalarWord adds an argument that says where s is, and returns its index.
+func (k *Kernel) scalarWord(s Span) int { return k.word(k.placeOf(s)) }
+
+func (k *Kernel) placeOf(s Span) uint64 {
+	if k.chain != nil {
+		return k.chain.placeOf(s)
+	}
+	return s.address()
 }
 
 // register returns the number of the register that stands for a scalar after the loop, where each
@@ -46,7 +56,7 @@ func (k *Kernel) register(s Span) int {
 	r := slices.Index(k.scalars, s)
 	if r < 0 {
 		r, k.scalars = len(k.scalars), append(k.scalars, s)
-		k.cached.line("  Scalar* const home# = at<Scalar>(w[#]);", r, k.word(s.address()))
+		k.cached.line("  Scalar* const home# = scalars(w[#]);", r, k.scalarWord(s))
 		if k.access(s).Reads {
 			k.cached.line("  Scalar s# = *home#;", r, r)
 		} else {
@@ -60,7 +70,7 @@ func (k *Kernel) assignTo(s Span) {
 	if r := k.register(s); r >= 0 {
 		k.after.put("  *home# = s# = ", r, r)
 	} else {
-		k.after.put("  *at<Scalar>(w[#]) = ", k.word(s.address()))
+		k.after.put("  *scalars(w[#]) = ", k.scalarWord(s))
 	}
 }
 
@@ -76,9 +86,9 @@ func (k *Kernel) expression(t *text, e *Expr, kind num.Kind) {
 	case e.Operator == Load && t == &k.after && k.register(e.U) >= 0:
 		t.typed(kind, "as<$S>(s#)", k.register(e.U))
 	case e.Operator == Load:
-		t.typed(kind, "as<$S>(*at<Scalar>(w[#]))", k.word(e.U.address()))
+		t.typed(kind, "as<$S>(*scalars(w[#]))", k.scalarWord(e.U))
 	case e.Operator == Inner:
-		t.typed(kind, "inner<$S>(at<Scalar>(w[#]), at<Scalar>(w[#]), w[#])", k.word(e.U.address()), k.word(e.V.address()), k.word(uint64(e.U.Size/ScalarSize)))
+		t.typed(kind, "inner<$S>(scalars(w[#]), scalars(w[#]), w[#])", k.scalarWord(e.U), k.scalarWord(e.V), k.word(uint64(e.U.Size/ScalarSize)))
 	case e.Right == nil:
 		t.typed(kind, [...]string{Neg: "$S(-(", Conj: "$S(conj(", Abs: "$S(modulus(", Sqrt: "$S(root("}[e.Operator])
 		k.expression(t, e.Left, kind)

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/tandem-linalg/tandem/internal/accel"
@@ -29,7 +30,7 @@ var (
 	threads string
 )
 
-// An Emulator runs CUDA source on one CPU thread, compiled by g++, on linux/amd64. A block's threads
+// An Emulator runs CUDA source on the CPU, compiled by g++, on linux/amd64. A block's threads
 // are fibers that take turns at each barrier and shuffle. It finds faults of logic, but no races.
 type Emulator struct {
 	folder  string
@@ -47,7 +48,9 @@ type emulated struct {
 // kernel must also compile with that.
 func NewEmulator(folder string, nvrtc *cuda.Compiler) (e *Emulator, err error) {
 	e = &Emulator{folder: folder, nvrtc: nvrtc, kernels: map[uintptr]*emulated{}}
-	e.runtime, err = e.build(threads, "-O2")
+	if e.runtime, err = e.build(threads, "-O2"); err == nil {
+		e.runtime.Symbol("launch") // so that blocks side by side need not look it up
+	}
 	return e, err
 }
 
@@ -116,11 +119,25 @@ func (e *Emulator) prepare(l *accel.Launch) func() error {
 	}
 	return func() error {
 		defer runtime.KeepAlive(launch.Params)
-		status, err := e.runtime.Call("launch", launch.Function.Handle, uintptr(launch.Blocks), uintptr(launch.Threads),
-			uintptr(unsafe.Pointer(unsafe.SliceData(launch.Params))))
-		if int32(status) != 0 {
-			return cmp.Or(err, fault.Errorf("%w: the threads of %s wait for each other for ever", accel.ErrDevice, kernel.name))
+		if !launch.Together {
+			return e.run(&launch, 0, launch.Blocks)
 		}
-		return err
+		var blocks sync.WaitGroup
+		errs := make([]error, launch.Blocks)
+		for b := range errs {
+			blocks.Go(func() { errs[b] = e.run(&launch, b, b+1) })
+		}
+		blocks.Wait()
+		return cmp.Or(errs...)
 	}
+}
+
+// run runs some of a launch's blocks, one after another.
+func (e *Emulator) run(l *accel.Launch, first, end int) error {
+	status, err := e.runtime.Call("launch", l.Function.Handle, uintptr(first), uintptr(end), uintptr(l.Blocks), uintptr(l.Threads),
+		uintptr(unsafe.Pointer(unsafe.SliceData(l.Params))))
+	if int32(status) != 0 {
+		return cmp.Or(err, fault.Errorf("%w: the threads of %s wait for each other for ever", accel.ErrDevice, e.kernels[l.Function.Handle].name))
+	}
+	return err
 }

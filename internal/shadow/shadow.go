@@ -43,6 +43,9 @@ type Device struct {
 	Capacity int
 	// Emulator, if set, runs the real kernels.
 	Emulator *Emulator
+	// Processors is their number, if not 0. Crowded refuses every launch that needs several at once.
+	Processors int
+	Crowded    bool
 
 	blocks    map[accel.Pointer][]byte // with their guards
 	used      int
@@ -56,8 +59,11 @@ func New() *Device { return &Device{blocks: map[accel.Pointer][]byte{}} }
 
 // Properties describe a GPU so small that every kernel's loops go round several times.
 func (d *Device) Properties() accel.Properties {
-	return accel.Properties{Name: "shadow", Capability: 90, Processors: 1, Memory: d.Capacity}
+	return accel.Properties{Name: "shadow", Capability: 90, Processors: max(1, d.Processors), Memory: d.Capacity}
 }
+
+// Chains reports whether there is an emulator.
+func (d *Device) Chains() bool { return d.RunsKernels() }
 
 func (d *Device) count(call Call, kind error) error {
 	if d.Calls[call]++; d.Calls[call] == d.FailAt[call] {
@@ -158,7 +164,12 @@ func (d *Device) Load(source, name string, soon func() []string) (accel.Function
 }
 
 // Launch runs a kernel in the emulator.
-func (d *Device) Launch(l *accel.Launch) error { return d.Run(d.Emulator.prepare(l)) }
+func (d *Device) Launch(l *accel.Launch) error {
+	if l.Together && (d.Crowded || l.Blocks > d.Processors) {
+		return accel.ErrCrowded
+	}
+	return d.Run(d.Emulator.prepare(l))
+}
 
 // Run counts as a launch.
 func (d *Device) Run(work func() error) error {

@@ -1,6 +1,7 @@
-// Runs the blocks of a launch one after another, each thread as a fiber.
+// Runs blocks of a launch one after another, each thread as a fiber.
 
 extern "C" void* malloc(unsigned long);
+extern "C" int sched_yield();
 
 // resume saves this fiber's registers and stack pointer, and continues the one at next.
 extern "C" void resume(void** saved, void* next);
@@ -73,7 +74,7 @@ void start() {
   resume(&t.stack_pointer, block->scheduler);
 }
 
-bool run_block(unsigned number, unsigned blocks, unsigned threads) {
+bool run_block(unsigned number, unsigned blocks, unsigned threads, bool accompanied) {
   block->all = {int(threads)};
   for (unsigned id = 0; id < threads; id++) {
     void** top = (void**)(block->stacks[id] + STACK - id % 64 * 64);
@@ -83,6 +84,7 @@ bool run_block(unsigned number, unsigned blocks, unsigned threads) {
   }
   for (bool moved = true; moved;) {
     moved = false;
+    if (accompanied) sched_yield();  // it may be waiting for another block
     // Every other block runs its threads backwards, so that a missing barrier is likelier to show.
     for (unsigned k = 0; k < threads; k++) {
       Thread& t = block->threads[number % 2 ? threads - 1 - k : k];
@@ -97,11 +99,12 @@ bool run_block(unsigned number, unsigned blocks, unsigned threads) {
 }  // namespace
 
 // launch returns 1 on a deadlock.
-PUBLIC int launch(void (*kernel)(Fiber* const*, void**), unsigned blocks, unsigned threads, void** params) {
+PUBLIC int launch(void (*kernel)(Fiber* const*, void**), unsigned first, unsigned end, unsigned blocks,
+                  unsigned threads, void** params) {
   if (!block) block = (Block*)malloc(sizeof(Block));
   block->kernel = kernel, block->params = params;
-  for (unsigned number = 0; number < blocks; number++) {
-    if (!run_block(number, blocks, threads)) return 1;
+  for (unsigned number = first; number < end; number++) {
+    if (!run_block(number, blocks, threads, end - first < blocks)) return 1;
   }
   return 0;
 }

@@ -1,0 +1,120 @@
+// Many passes as one kernel, whose blocks all run at once; chain.go describes its words.
+//
+// Each block has its own copy of the scalars, of KEPT elements. After a pass it gets every block's part of the sums,
+// and runs the statements itself. So the blocks agree on each bit, and wait only once for each pass.
+
+enum { CHAIN_TIMES, CHAIN_WORKSPACE, CHAIN_LINKS, CHAIN_RANGES, CHAIN_HEADER };
+
+__shared__ Scalar kept[KEPT];
+
+inline Scalar* scalars(u64 word) { return kept + u32(word); }
+inline void await_operands() {}
+
+// The halves of a fence, which cost less than the whole.
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 13
+inline void release() { asm volatile("fence.release.gpu;" ::: "memory"); }
+inline void acquire() { asm volatile("fence.acquire.gpu;" ::: "memory"); }
+#else
+inline void release() { __threadfence(); }
+inline void acquire() { __threadfence(); }
+#endif
+
+// An Exchange hands each block's parts to all, through a workspace that starts as zeros. A part travels as two
+// words, each half of it beside the number of the round, so its arrival is its own signal.
+struct Exchange {
+  volatile u64* workspace;
+  u32 round = 0;
+
+  // No block can be two rounds ahead of another, so two places for each part are enough.
+  volatile u64* place(int c, int half, u32 block) const {
+    return workspace + ((c * 2 + round % 2) * 2 + half) * gridDim.x + block;
+  }
+
+  void send(int c, double part) const {
+    const u64 bits = __double_as_longlong(part);
+    *place(c, 0, blockIdx.x) = bits << 32 | round;
+    *place(c, 1, blockIdx.x) = bits >> 32 << 32 | round;
+  }
+
+  // receive has a warp join the parts of column c in a fixed order.
+  template <class Join>
+  double receive(int c, Join join) const {
+    constexpr int DEPTH = 5;
+    double sum = 0;
+#pragma unroll 1
+    for (u32 first = 0; first < gridDim.x; first += DEPTH * WARP) {
+      u64 words[DEPTH][2];
+      for (bool missing = true; __any_sync(ALL_LANES, missing);) {
+        missing = false;
+        UNROLL for (int k = 0; k < 2 * DEPTH; k++) {
+          const u32 block = first + k / 2 * WARP + lane();
+          words[k / 2][k % 2] = block < gridDim.x ? *place(c, k % 2, block) : round;
+        }
+        UNROLL for (int k = 0; k < 2 * DEPTH; k++) missing |= u32(words[k / 2][k % 2]) != round;
+      }
+      UNROLL for (int k = 0; k < DEPTH; k++) sum = join(sum, number(words[k][0] >> 32 | words[k][1] >> 32 << 32));
+    }
+    return across_warp(sum, join);
+  }
+
+  // totals returns once all blocks have called it. If publishes is set, each then sees what the others wrote before.
+  template <int COLUMNS, int MAXIMA>
+  const double* totals(Sums<COLUMNS, COLUMNS, MAXIMA>& sums, bool publishes) {
+    __shared__ double joined[COLUMNS];
+    const double* own = sums.across_block();
+    round++;
+    if (gridDim.x > 1) {
+      if (threadIdx.x < COLUMNS) {
+        if (publishes) release();
+        send(threadIdx.x, own[threadIdx.x]);
+      }
+      for (int c = threadIdx.x / WARP; c < COLUMNS; c += WARPS) {
+        const double sum = receive(c, [&](double a, double b) { return sums.join(c, a, b); });
+        if (lane() == 0) joined[c] = sum;
+      }
+      if (publishes && threadIdx.x < WARP) acquire();
+    }
+    __syncthreads();
+    return gridDim.x > 1 ? joined : own;
+  }
+};
+
+template <class System>
+bool run_link(const u64* w, bool publishes, Exchange& exchange) {
+  Sums<System::COLUMNS, System::COLUMNS, System::MAXIMA> sums;
+  if (!sweep_tiles<System, 1, 8>(w, w, sums.column, Numbers<0>{})) return false;
+  const double* totals = exchange.totals(sums, publishes);
+  if (threadIdx.x == 0) System::finish(w, [totals] { return totals; });
+  __syncthreads();
+  return true;
+}
+
+// each_kept calls f with each scalar's home, its copy, and whether the passes write its range.
+template <class F>
+void each_kept(const u64* words, F f) {
+  const u64* ranges = words + CHAIN_HEADER + words[CHAIN_LINKS];
+  for (int r = threadIdx.x / WARP; r < int(words[CHAIN_RANGES]); r += WARPS) {
+    const u64* range = ranges + 4 * r;
+    for (int j = lane(); j < int(range[2]); j += WARP) f(at<Scalar>(range[0])[j], scalars(range[1])[j], range[3]);
+  }
+}
+
+template <class... System>
+void run_chain(const u64* words) {
+  each_kept(words, [](const Scalar& home, Scalar& copy, bool) { copy = home; });
+  __syncthreads();
+  Exchange exchange{at<u64>(words[CHAIN_WORKSPACE])};
+  bool open = true;
+  for (u64 time = 0; open && time < words[CHAIN_TIMES]; time++) {
+    for (int k = 0; open && k < int(words[CHAIN_LINKS]); k++) {
+      const u32 link = words[CHAIN_HEADER + k];
+      u32 shape = link >> 1 & 127;
+      ((shape-- == 0 && (open = run_link<System>(words + (link >> 8), link & 1, exchange), true)) || ...);
+    }
+  }
+  // After a round, every block has its copy.
+  if (blockIdx.x > 0 || exchange.round == 0) return;
+  each_kept(words, [](Scalar& home, const Scalar& copy, bool written) {
+    if (written) home = copy;
+  });
+}

@@ -1,0 +1,172 @@
+package fuse
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tandem-linalg/tandem/internal/accel"
+)
+
+//go:embed chain.cuh
+var chainSource string
+
+// ChainName is the name of every chain's kernel.
+const ChainName = "chain"
+
+// The first words of a chain's argument, of which the launcher fills in two. A link for each pass follows, then
+// four words for each range of scalars, and then the passes' own.
+const (
+	WordTimes = iota
+	WordExchange
+	wordLinks
+	wordRanges
+	chainHeader
+)
+
+const (
+	// These keep a chain within a block's shared memory and a long argument, and quick to compile.
+	maxKept, maxChainSums, maxChainWords, maxShapes = 768, 160, 2048, 10
+	// With more than this for each processor, kernels of their own are faster: they have more loads in flight.
+	maxRounds, maxMatrixBytes = 8, 400 << 10
+)
+
+// A Chain is passes behind one gate, written as a single kernel that repeats them until the gate closes.
+// That saves much of the time between passes, which is most of a small system's.
+type Chain struct {
+	// Head and Body tell kernels apart.
+	Head string
+	Body []byte
+	// Words is the kernel's one argument.
+	Words           []uint64
+	Blocks, Threads int
+	// ExchangeSize is how much of the passes' workspace it leaves in need of zeroing.
+	ExchangeSize int
+}
+
+// Source returns the complete text to compile.
+func (c *Chain) Source() string {
+	return fmt.Sprintf("%sconstexpr int KEPT = %d;\n%s%s%s%s", accel.Prelude(c.Threads), maxKept, passSource, chainSource, c.Head, c.Body)
+}
+
+// A chaining is a chain in the making.
+type chaining struct {
+	Chain
+	sharing
+	heads, shapes []string
+	starts        []int // of the passes' words
+	sums          int   // of all shapes
+}
+
+// SuitChain reports whether passes behind one gate are small enough to gain as a chain, on that many processors.
+func SuitChain(passes []*Pass, processors int) bool {
+	return !slices.ContainsFunc(passes, func(p *Pass) bool {
+		return p.threads() > processors*maxRounds*2*accel.BlockSize ||
+			p.product != nil && (p.product.Bytes > processors*maxMatrixBytes || strings.Contains(p.product.Head, "__shared__"))
+	})
+}
+
+// WriteChain returns nil if the passes are too many or too varied. Their operands must have their device addresses.
+func (k *Kernel) WriteChain(passes []*Pass, processors int) *Chain {
+	c := &chaining{}
+	if !c.survey(passes) {
+		return nil
+	}
+	// There is a block for each processor at most, since each reads from all the others.
+	threads, columns := 1, 1
+	for _, p := range passes {
+		threads, columns = max(threads, p.threads()), max(columns, p.columns)
+	}
+	if c.Threads = accel.BlockSize; threads > processors*c.Threads {
+		c.Threads *= 2
+	}
+	tiles := ceilDiv(threads, c.Threads)
+	if c.Blocks = ceilDiv(tiles, ceilDiv(tiles, processors)); c.Blocks > 1 {
+		c.ExchangeSize = 4 * 8 * columns * c.Blocks
+	}
+
+	c.Words = make([]uint64, chainHeader+len(passes), maxWords)
+	c.Words[wordLinks], c.Words[wordRanges] = uint64(len(passes)), uint64(len(c.ranges))
+	for _, r := range c.ranges {
+		c.Words = append(c.Words, r.address(), uint64(r.place), uint64(r.Size/ScalarSize), bit(r.written))
+	}
+	k.chain = c
+	defer k.letGo()
+	for i, p := range passes {
+		k.translate(p)
+		link := uint64(c.addWords(k.words))<<8 | uint64(c.addShape(k))<<1 | bit(c.publishes(p))
+		if len(c.shapes) > maxShapes || c.sums > maxChainSums || len(c.Words) > maxChainWords {
+			return nil
+		}
+		c.Words[chainHeader+i] = link
+	}
+	return c.assemble()
+}
+
+// addWords returns where a pass's words start. Passes that are the same share them, and so find them in the cache.
+func (c *chaining) addWords(words []uint64) int {
+	for _, start := range c.starts {
+		if slices.Equal(c.Words[start:min(len(c.Words), start+len(words))], words) {
+			return start
+		}
+	}
+	start := len(c.Words)
+	c.starts, c.Words = append(c.starts, start), append(c.Words, words...)
+	return start
+}
+
+// addShape returns the number of the System for the pass that k has translated.
+func (c *chaining) addShape(k *Kernel) int {
+	t := text(k.Body[:0])
+	if k.Head != "" {
+		if !slices.Contains(c.heads, k.Head) {
+			c.heads = append(c.heads, k.Head)
+		}
+		t.line("using head#::Head;", slices.Index(c.heads, k.Head))
+	}
+	k.Body = k.appendSystem(t)
+	if shape := slices.IndexFunc(c.shapes, func(known string) bool { return known == string(k.Body) }); shape >= 0 {
+		return shape
+	}
+	c.shapes, c.sums = append(c.shapes, string(k.Body)), c.sums+max(1, k.pass.columns)
+	return len(c.shapes) - 1
+}
+
+func (c *chaining) assemble() *Chain {
+	inNamespaces := func(name string, sources []string) (t text) {
+		for number, source := range sources {
+			t.line("namespace "+name+"# {", number)
+			t = append(append(t, source...), "}\n"...)
+		}
+		return t
+	}
+	chain := c.Chain // without the rest, which refers to arrays
+	chain.Words = append(c.Words, make([]uint64, -len(c.Words)&(maxWords-1))...)
+	t := inNamespaces("shape", c.shapes)
+	t.line("static_assert(BLOCK == #);", c.Threads) // which makes the body differ with it
+	t.put("RESIDENT_KERNEL(1) chain(const __grid_constant__ Arguments<#> arguments) {\n  run_chain<shape0::System", len(chain.Words))
+	for shape := 1; shape < len(c.shapes); shape++ {
+		t.put(", shape#::System", shape)
+	}
+	t.line(">(arguments.words);\n}")
+	chain.Head, chain.Body = string(inNamespaces("head", c.heads)), t
+	return &chain
+}
+
+// threads returns how many threads the pass has work for, if each takes one element.
+func (p *Pass) threads() int {
+	if p.product != nil {
+		return p.N * max(1, p.product.Lanes)
+	}
+	return p.N
+}
+
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
