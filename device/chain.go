@@ -43,7 +43,7 @@ func (p *Program) runAsChain(times int) bool {
 
 // makeChain makes none unless the whole program is short passes behind one gate. It acquires the chain's operands.
 func (p *Program) makeChain() error {
-	if len(p.stretches) != 1 || !p.stretches[0].capturable || p.queue.OpenGPU() != nil || !p.queue.gpu.Chains() {
+	if len(p.stretches) != 1 || !p.stretches[0].capturable || p.queue.OpenGPU() != nil || p.queue.gpu.ChainMemory() == 0 {
 		return nil
 	}
 	g, s := p.queue.gpu, p.stretches[0]
@@ -60,7 +60,7 @@ func (p *Program) makeChain() error {
 	if err := s.acquire(); err != nil {
 		return err
 	}
-	c := g.written.WriteChain(passes, processors)
+	c := g.written.WriteChain(passes, processors, g.ChainMemory())
 	if c == nil {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (g *gpu) launchChain(c *chain, times int) error {
 		return err
 	}
 	c.Words[fuse.WordTimes], c.Words[fuse.WordExchange] = uint64(times), uint64(g.workspace)
-	g.launch = accel.Launch{Function: c.function, Blocks: c.Blocks, Threads: c.Threads, Together: c.Blocks > 1,
+	g.launch = accel.Launch{Function: c.function, Blocks: c.Blocks, Threads: c.Threads, Shared: c.Shared, Together: c.Blocks > 1,
 		Params: append(g.launch.Params[:0], unsafe.Pointer(&c.Words[0]))}
 	if err := g.Launch(&g.launch); err != nil || c.ExchangeSize == 0 {
 		return err

@@ -19,7 +19,7 @@ func randomWork(t *testing.T, q *device.Queue, target conform.Target, seed, n, c
 	A := conform.Get(mat.FromCSRWith(q, mat.CSR[float64](conform.Scattered[float64](r, n, n, 3)),
 		mat.Config{Type: target.Pick(mat.TypeCSR, mat.TypeCSRCuSPARSE)}))(t)
 	all := vec.FromArray(device.Adopt(q, conform.Random[float64](r, 4*n), "vector"), target.Side())
-	scalars := all.NewScalars(3)
+	scalars, apart := all.NewScalars(3), all.Slice(0, n).Like() // which shares its memory with no other
 	for range count {
 		shift, order := r.IntN(8)/7*5, r.Perm(3)
 		part := func(k int) *vec.Vec[float64] { return all.Slice(shift+order[k]*n, shift+(order[k]+1)*n) }
@@ -37,10 +37,11 @@ func randomWork(t *testing.T, q *device.Queue, target conform.Target, seed, n, c
 			func() { scalars.Slice(0, 2).MultiDot([]*vec.Vec[float64]{x, y}, w) },
 			func() { w.MultiAXPY(vec.Const(1e-3), scalars.Slice(1, 3), []*vec.Vec[float64]{x, y}) },
 			func() { scalars.SetAt(vec.Const(4.0), bounded) },
-		}[r.IntN(11)])
+			func() { apart.AXPY(bounded, x); w.AXPY(vec.Const(0.5), apart) },
+		}[min(r.IntN(14), 11)])
 	}
 	return work, func() []complex128 {
-		found := conform.Widen(conform.Get(all.Values())(t))
+		found := conform.Widen(slices.Concat(conform.Get(all.Values())(t), conform.Get(apart.Values())(t)))
 		conform.Must(t, scalars.Read(func(values []complex128) { found = append(found, values...) }))
 		return found
 	}

@@ -43,7 +43,9 @@ const BlockSize = 256
 type Launch struct {
 	Function        Function
 	Blocks, Threads int
-	Params          []unsafe.Pointer
+	// Shared is the bytes of extern shared memory.
+	Shared int
+	Params []unsafe.Pointer
 	// Early lets the kernel start before its predecessor ends. It must call await_predecessor().
 	Early bool
 	// Together has all blocks run at once, so that they may wait for each other.
@@ -59,8 +61,9 @@ type Graph interface {
 // A Device runs work in the order given. Only Download, Time and Wait wait for it.
 type Device interface {
 	Properties() Properties
-	// Chains reports whether a launch can be Together, and have an argument of up to 16 KiB.
-	Chains() bool
+	// ChainMemory returns the most shared memory that a block can have. It is 0 unless a launch can be
+	// Together, and have an argument of 16 KiB.
+	ChainMemory() int
 	// Bound calls f on a thread that has the device's context.
 	Bound(f func() error) error
 	// Stream returns the CUDA stream that work is going to.

@@ -27,6 +27,8 @@ func constants() map[string]string {
 		"attributeProgrammaticSerialization": "CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION",
 		"attributeCooperates":                "CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH",
 		"attributeCooperative":               "CU_LAUNCH_ATTRIBUTE_COOPERATIVE",
+		"attributeSharedMemory":              "CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN",
+		"attributeExternShared":              "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
 		"driverCrowded":                      "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
 		"captureModeRelaxed":                 "CU_STREAM_CAPTURE_MODE_RELAXED",
 		"streamNonBlocking":                  "CU_STREAM_NON_BLOCKING", "eventNoTiming": "CU_EVENT_DISABLE_TIMING",

@@ -29,7 +29,6 @@ type Device struct {
 	Index      int
 	driver     *Driver
 	properties accel.Properties
-	cooperates int32
 	context    uintptr
 	stream     uintptr // where work goes now
 	private    uintptr // the stream that is ours, and that captures
@@ -37,6 +36,8 @@ type Device struct {
 	compiler   *Compiler
 	modules    map[string]uintptr
 	staging    staging
+
+	cooperates, sharedMemory int32
 
 	// Arguments live here so that frequent calls allocate nothing.
 	args      [8]uintptr
@@ -73,6 +74,7 @@ func Open(config Config) (*Device, error) {
 	}
 	if err := cmp.Or(
 		driver.Do("cuDeviceGetAttribute", uintptr(unsafe.Pointer(&d.cooperates)), attributeCooperates, gpu),
+		driver.Do("cuDeviceGetAttribute", uintptr(unsafe.Pointer(&d.sharedMemory)), attributeSharedMemory, gpu),
 		d.call("cuStreamCreate", uintptr(unsafe.Pointer(&d.private)), streamNonBlocking),
 		d.call("cuEventCreate", uintptr(unsafe.Pointer(&d.stopwatch[0])), 0),
 		d.call("cuEventCreate", uintptr(unsafe.Pointer(&d.stopwatch[1])), 0),
@@ -89,9 +91,12 @@ func Open(config Config) (*Device, error) {
 // Properties describes the GPU.
 func (d *Device) Properties() accel.Properties { return d.properties }
 
-// Chains needs CUDA 12.1, of the compiler too.
-func (d *Device) Chains() bool {
-	return d.cooperates != 0 && d.driver.Version >= longArgumentDriver && d.compiler.Version != "12.0"
+// ChainMemory needs CUDA 12.1, of the compiler too.
+func (d *Device) ChainMemory() int {
+	if d.cooperates == 0 || d.driver.Version < longArgumentDriver || d.compiler.Version == "12.0" {
+		return 0
+	}
+	return int(d.sharedMemory)
 }
 
 // Stream returns the stream that work is going to.

@@ -14,6 +14,7 @@ const (
 	attributeCapabilityMajor = 75
 	attributeCapabilityMinor = 76
 	attributeCooperates      = 95
+	attributeSharedMemory    = 97
 
 	driverCrowded = 720
 

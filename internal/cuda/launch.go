@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	attributeExternShared              = 8
 	attributeCooperative               = 2
 	attributeProgrammaticSerialization = 6
 	captureModeRelaxed                 = 2
@@ -65,7 +66,13 @@ func (d *Device) Load(source, name string, soon func() []string) (accel.Function
 
 // Launch starts a kernel. l and its parameters must be on the heap.
 func (d *Device) Launch(l *accel.Launch) error {
-	d.launch = launchConfig{grid: [3]uint32{uint32(l.Blocks), 1, 1}, block: [3]uint32{uint32(l.Threads), 1, 1}, stream: d.stream}
+	d.launch = launchConfig{grid: [3]uint32{uint32(l.Blocks), 1, 1}, block: [3]uint32{uint32(l.Threads), 1, 1},
+		sharedBytes: uint32(l.Shared), stream: d.stream}
+	if l.Shared > 0 {
+		if err := d.invoke("cuFuncSetAttribute", l.Function.Handle, attributeExternShared, uintptr(l.Shared)); err != nil {
+			return err
+		}
+	}
 	if l.Early && d.properties.Capability >= earlyCapability && d.driver.Version >= earlyDriver {
 		d.turnOn(attributeProgrammaticSerialization)
 	} else if l.Together {

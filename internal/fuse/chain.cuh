@@ -1,13 +1,25 @@
 // Many passes as one kernel, whose blocks all run at once; chain.go describes its words.
 //
-// Each block has its own copy of the scalars, of KEPT elements. After a pass it gets every block's part of the sums,
-// and runs the statements itself. So the blocks agree on each bit, and wait only once for each pass.
+// Each block has its own copy of the scalars. After a pass it gets every block's part of the sums, and runs the
+// statements itself. So the blocks agree on each bit, and wait only once for each pass.
+//
+// A block has the same run of rows in every pass, so it can also hold its part of some vectors.
 
 enum { CHAIN_TIMES, CHAIN_WORKSPACE, CHAIN_LINKS, CHAIN_RANGES, CHAIN_HEADER };
 
-__shared__ Scalar kept[KEPT];
+// The block's tiles in a pass, if a thread took one element at a time.
+constexpr int WORD_ROUNDS = WORD_WORKSPACE;
+
+extern __shared__ Scalar kept[];
 
 inline Scalar* scalars(u64 word) { return kept + u32(word); }
+
+// held returns where element 0 of a vector would be. The word is its place and each block's share, in bytes.
+template <class T>
+T* held(u64 word) {
+  return (T*)((char*)kept + int(u32(word) - blockIdx.x * u32(word >> 32)));
+}
+
 inline void await_operands() {}
 
 // The halves of a fence, which cost less than the whole.
@@ -79,29 +91,49 @@ struct Exchange {
   }
 };
 
+// A product goes forwards and other passes backwards, so that each starts on what the last one left in the cache.
+template <class System>
+Sweep own_rows(const u64* w) {
+  const u32 n = w[WORD_LENGTH], rounds = w[WORD_ROUNDS], first = blockIdx.x * rounds;
+  if (System::X > 0) return {int(first), 1, first + rounds, 0, n};
+  const u32 tiles = (rounds + System::U - 1) / System::U;
+  return {int(tiles) - 1, -1, tiles, first * BLOCK, min(n, (first + rounds) * BLOCK)};
+}
+
 template <class System>
 bool run_link(const u64* w, bool publishes, Exchange& exchange) {
   Sums<System::COLUMNS, System::COLUMNS, System::MAXIMA> sums;
-  if (!sweep_tiles<System, 1, 8>(w, w, sums.column, Numbers<0>{})) return false;
+  if (!sweep_tiles<System, 8>(w, own_rows<System>(w), sums.column, Numbers<0>{})) return false;
   const double* totals = exchange.totals(sums, publishes);
   if (threadIdx.x == 0) System::finish(w, [totals] { return totals; });
   __syncthreads();
   return true;
 }
 
-// each_kept calls f with each scalar's home, its copy, and whether the passes write its range.
-template <class F>
-void each_kept(const u64* words, F f) {
-  const u64* ranges = words + CHAIN_HEADER + words[CHAIN_LINKS];
-  for (int r = threadIdx.x / WARP; r < int(words[CHAIN_RANGES]); r += WARPS) {
-    const u64* range = ranges + 4 * r;
-    for (int j = lane(); j < int(range[2]); j += WARP) f(at<Scalar>(range[0])[j], scalars(range[1])[j], range[3]);
+// A Range is memory that the blocks keep, in units of four bytes. With no share it is scalars, and each keeps all of
+// it.
+struct Range {
+  u32* home;
+  u64 place, size, share, written;
+};
+
+// copy_ranges fills the block's copies, or takes them HOME. A warp is enough for a range of scalars.
+template <bool HOME>
+void copy_ranges(const u64* words) {
+  const Range* ranges = (const Range*)(words + CHAIN_HEADER + words[CHAIN_LINKS]);
+  for (int r = 0; r < int(words[CHAIN_RANGES]); r++) {
+    const int share = ranges[r].share, before = blockIdx.x * share, rest = int(ranges[r].size) - before;
+    if (HOME && (!ranges[r].written || !share && blockIdx.x > 0) || !share && r % WARPS != threadIdx.x / WARP) continue;
+    u32 *const home = ranges[r].home + before, *const copy = (u32*)kept + ranges[r].place;
+    const int count = share ? min(share, rest) : rest, step = share ? BLOCK : WARP;
+#pragma unroll 8
+    for (int j = share ? threadIdx.x : lane(); j < count; j += step) HOME ? home[j] = copy[j] : copy[j] = home[j];
   }
 }
 
 template <class... System>
 void run_chain(const u64* words) {
-  each_kept(words, [](const Scalar& home, Scalar& copy, bool) { copy = home; });
+  copy_ranges<false>(words);
   __syncthreads();
   Exchange exchange{at<u64>(words[CHAIN_WORKSPACE])};
   bool open = true;
@@ -112,9 +144,5 @@ void run_chain(const u64* words) {
       ((shape-- == 0 && (open = run_link<System>(words + (link >> 8), link & 1, exchange), true)) || ...);
     }
   }
-  // After a round, every block has its copy.
-  if (blockIdx.x > 0 || exchange.round == 0) return;
-  each_kept(words, [](Scalar& home, const Scalar& copy, bool written) {
-    if (written) home = copy;
-  });
+  if (exchange.round > 0) copy_ranges<true>(words);  // after a round, no block is still filling its copies
 }

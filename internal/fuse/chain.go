@@ -2,7 +2,6 @@ package fuse
 
 import (
 	_ "embed"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ var chainSource string
 const ChainName = "chain"
 
 // The first words of a chain's argument, of which the launcher fills in two. A link for each pass follows, then
-// four words for each range of scalars, and then the passes' own.
+// the ranges that the blocks keep, and then the passes' own.
 const (
 	WordTimes = iota
 	WordExchange
@@ -25,9 +24,14 @@ const (
 	chainHeader
 )
 
+// A pass in a chain has no workspace of its own.
+const wordRounds = WordWorkspace
+
 const (
-	// These keep a chain within a block's shared memory and a long argument, and quick to compile.
-	maxKept, maxChainSums, maxChainWords, maxShapes = 768, 160, 2048, 10
+	// These keep a chain within a long argument, and quick to compile.
+	maxChainWords, maxShapes = 2048, 10
+	// That many sums, with the coefficients, take less than that of a block's shared memory.
+	maxChainSums, fixedMemory = 160, 34 << 10
 	// With more than this for each processor, kernels of their own are faster: they have more loads in flight.
 	maxRounds, maxMatrixBytes = 8, 400 << 10
 )
@@ -39,15 +43,16 @@ type Chain struct {
 	Head string
 	Body []byte
 	// Words is the kernel's one argument.
-	Words           []uint64
-	Blocks, Threads int
+	Words []uint64
+	// Shared is the bytes that each block keeps.
+	Blocks, Threads, Shared int
 	// ExchangeSize is how much of the passes' workspace it leaves in need of zeroing.
 	ExchangeSize int
 }
 
 // Source returns the complete text to compile.
 func (c *Chain) Source() string {
-	return fmt.Sprintf("%sconstexpr int KEPT = %d;\n%s%s%s%s", accel.Prelude(c.Threads), maxKept, passSource, chainSource, c.Head, c.Body)
+	return accel.Prelude(c.Threads) + passSource + chainSource + c.Head + string(c.Body)
 }
 
 // A chaining is a chain in the making.
@@ -68,7 +73,8 @@ func SuitChain(passes []*Pass, processors int) bool {
 }
 
 // WriteChain returns nil if the passes are too many or too varied. Their operands must have their device addresses.
-func (k *Kernel) WriteChain(passes []*Pass, processors int) *Chain {
+// memory is the shared memory that a block can have.
+func (k *Kernel) WriteChain(passes []*Pass, processors, memory int) *Chain {
 	c := &chaining{}
 	if !c.survey(passes) {
 		return nil
@@ -86,15 +92,17 @@ func (k *Kernel) WriteChain(passes []*Pass, processors int) *Chain {
 		c.ExchangeSize = 4 * 8 * columns * c.Blocks
 	}
 
-	c.Words = make([]uint64, chainHeader+len(passes), maxWords)
-	c.Words[wordLinks], c.Words[wordRanges] = uint64(len(passes)), uint64(len(c.ranges))
-	for _, r := range c.ranges {
-		c.Words = append(c.Words, r.address(), uint64(r.place), uint64(r.Size/ScalarSize), bit(r.written))
+	memory -= fixedMemory
+	if c.Shared = c.keep(memory, func(n int) int { return c.rounds(n) * c.Threads }); c.Shared > memory {
+		return nil
 	}
+	words, ranges := c.appendRanges(make([]uint64, chainHeader+len(passes), maxWords))
+	c.Words, words[wordLinks], words[wordRanges] = words, uint64(len(passes)), ranges
 	k.chain = c
 	defer k.letGo()
 	for i, p := range passes {
 		k.translate(p)
+		k.words[wordRounds] = uint64(c.rounds(p.threads()))
 		link := uint64(c.addWords(k.words))<<8 | uint64(c.addShape(k))<<1 | bit(c.publishes(p))
 		if len(c.shapes) > maxShapes || c.sums > maxChainSums || len(c.Words) > maxChainWords {
 			return nil
@@ -103,6 +111,9 @@ func (k *Kernel) WriteChain(passes []*Pass, processors int) *Chain {
 	}
 	return c.assemble()
 }
+
+// rounds returns how many tiles each block has, in a pass with work for that many threads.
+func (c *chaining) rounds(threads int) int { return ceilDiv(threads, c.Threads*c.Blocks) }
 
 // addWords returns where a pass's words start. Passes that are the same share them, and so find them in the cache.
 func (c *chaining) addWords(words []uint64) int {

@@ -1,6 +1,9 @@
 package fuse
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 // A missing fence shows only on hardware, and seldom there.
 func TestAChainFencesWhatOtherThreadsUse(t *testing.T) {
@@ -28,6 +31,33 @@ func TestAChainFencesWhatOtherThreadsUse(t *testing.T) {
 		var s sharing
 		if !s.survey(passes) || [2]bool{s.publishes(passes[0]), s.publishes(passes[1])} != c.want {
 			t.Errorf("%s: the fences are not %v", name, c.want)
+		}
+	}
+}
+
+func TestAChainHoldsTheBusiestVectorsThatAreABlocksOwn(t *testing.T) {
+	const n = 100
+	vector := func() Span { return Span{Buffer: &Buffer{}, Size: 8 * n} }
+	gate := &Gate{Flag: Span{Buffer: &Buffer{}, Size: ScalarSize}}
+	often, always, once, gathered, listed := vector(), vector(), vector(), vector(), vector()
+	var passes []*Pass
+	for _, op := range slices.Repeat([]Op{
+		{Code: Combine, Dst: gathered, X: often}, {Code: Combine, Dst: listed, X: always}, {Code: Apply, Dst: always, X: gathered, Product: &Product{}},
+		{Code: MultiAXPY, Dst: gathered, List: []Span{listed}},
+	}, 3) {
+		if op.N = n; len(passes) == 0 {
+			op.Y = once
+		}
+		passes = append(passes, &Pass{})
+		passes[len(passes)-1].Add(&op, op.AppendUses(nil), gate)
+	}
+	for room, want := range [][]Span{0: nil, 1: {always}, 2: {often, always}, 3: {often, always}} {
+		var s sharing
+		s.survey(passes)
+		taken := s.keep(ScalarSize+8*n*room, func(n int) int { return n })
+		held := slices.DeleteFunc([]Span{often, always, once, gathered, listed}, func(v Span) bool { return !s.holds(v) })
+		if !slices.Equal(held, want) || taken != ScalarSize+8*n*len(want) {
+			t.Errorf("with room for %d, %d vectors take %d bytes", room, len(held), taken)
 		}
 	}
 }

@@ -1,6 +1,6 @@
 // The fixed parts of a fused pass. source.go writes the System that sweep_tiles, at the end, is given.
 //
-// A block takes tiles of BLOCK × unroll elements, a grid apart. A matrix joins a pass as
+// A block takes tiles of BLOCK × unroll elements. A matrix joins a pass as
 //
 //   template <class T, class X> struct Head {
 //     Head(const u64* words, X x, Sweep sweep);  // may read only what no queued kernel writes
@@ -31,16 +31,12 @@ inline void await_operands();
 
 inline double number(u64 word) { return __longlong_as_double(word); }
 
-// A Sweep is the tiles of one block. Passes take turns to run backwards, so that each starts on
-// what the last one left in the cache.
+// A Sweep is the tiles of one block. They count from element origin, which is 0 beside a matrix, and stop at element
+// end.
 struct Sweep {
   int first, step;
-  u32 tiles;
+  u32 tiles, origin, end;
 
-  Sweep(u32 n, u32 tile_size, bool backwards, u32 block, u32 blocks) : tiles((n + tile_size - 1) / tile_size) {
-    first = backwards ? tiles - 1 - block : block;
-    step = backwards ? -int(blocks) : blocks;
-  }
   bool has(int tile) const { return u32(tile) < tiles; }
 };
 
@@ -235,13 +231,13 @@ struct NoMatrix {
 
 // each_element calls f with the elements of a tile that are this thread's.
 template <int U, class Matrix, class F>
-auto each_element(const Matrix& matrix, int tile, u32 n, F f, int) -> decltype(void(matrix.leads())) {
-  if (const u32 i = matrix.row_in(tile); i < n && matrix.leads()) f(0, i);
+auto each_element(const Matrix& matrix, int tile, Sweep sweep, F f, int) -> decltype(void(matrix.leads())) {
+  if (const u32 i = matrix.row_in(tile); i < sweep.end && matrix.leads()) f(0, i);
 }
 template <int U, class Matrix, class F>
-void each_element(const Matrix&, int tile, u32 n, F f, long) {
+void each_element(const Matrix&, int tile, Sweep sweep, F f, long) {
   UNROLL for (int u = 0; u < U; u++) {
-    if (const u32 i = (u32(tile) * U + u) * BLOCK + threadIdx.x; i < n) f(u, i);
+    if (const u32 i = sweep.origin + (u32(tile) * U + u) * BLOCK + threadIdx.x; i < sweep.end) f(u, i);
   }
 }
 
@@ -258,14 +254,11 @@ auto multiplied(const u64* w) {
 }
 
 // sweep_tiles does a block's share of the same pass for several systems, whose words follow each other from w on.
-// The blocks form GROUPS, in turn, each with its own systems. Those of a group are the S, and share the matrix's
-// loads. The result has a bit for each whose gate is open. There are registers for EARLY_LOADS elements during the
-// product.
-template <class System, int GROUPS, int EARLY_LOADS, int... S>
-u32 sweep_tiles(const u64* words, const u64* w, double* sums, Numbers<S...>) {
+// They are the S, and share the matrix's loads. The result has a bit for each whose gate is open. There are
+// registers for EARLY_LOADS elements during the product.
+template <class System, int EARLY_LOADS, int... S>
+u32 sweep_tiles(const u64* w, const Sweep sweep, double* sums, Numbers<S...>) {
   constexpr int SHARING = sizeof...(S), WORDS = System::WORDS, COLUMNS = System::COLUMNS;
-  const u32 n = words[WORD_LENGTH];
-  const Sweep sweep(n, words[WORD_TILE], words[WORD_BACKWARDS], blockIdx.x / GROUPS, gridDim.x / GROUPS);
   const auto x = multiplied<System, SHARING>(w);
   typename System::template Matrix<decltype(multiplied<System, SHARING>(w))> matrix(w + System::X + 1, x, sweep);
 
@@ -280,7 +273,7 @@ u32 sweep_tiles(const u64* words, const u64* w, double* sums, Numbers<S...>) {
 
   for (int tile = sweep.first; sweep.has(tile); tile += sweep.step) {
     typename System::Elements elements[SHARING];
-    const auto each = [&](auto f) { each_element<System::U>(matrix, tile, n, f, 0); };
+    const auto each = [&](auto f) { each_element<System::U>(matrix, tile, sweep, f, 0); };
     const auto load = [&](int u, u32 i) { (systems[S].load(elements[S], u, i), ...); };
     constexpr bool EARLY = SHARING * System::LOADS <= EARLY_LOADS;
     if (EARLY) each(load);

@@ -54,12 +54,22 @@ struct GatheredSums : Sums<COLUMNS, EACH, MAXIMA> {
   }
 };
 
+// A block's tiles are a grid apart. Passes take turns to run backwards, so that each starts on what the last one left
+// in the cache.
+inline Sweep strided_sweep(const u64* words, u32 block, int blocks) {
+  const u32 n = words[WORD_LENGTH], size = words[WORD_TILE], tiles = (n + size - 1) / size;
+  const bool backwards = words[WORD_BACKWARDS];
+  return {int(backwards ? tiles - 1 - block : block), backwards ? -blocks : blocks, tiles, 0, n};
+}
+
+// The blocks form GROUPS, in turn, each with its own systems.
 template <class System, int GROUPS, int... S>
 void run_pass(const u64* words, Numbers<S...> systems) {
   constexpr int SHARING = sizeof...(S), WORDS = System::WORDS, COLUMNS = System::COLUMNS;
   const u64* const w = words + blockIdx.x % GROUPS * SHARING * WORDS;
   GatheredSums<SHARING * COLUMNS, COLUMNS, System::MAXIMA, GROUPS> sums;
-  const u32 open = sweep_tiles<System, GROUPS, 2>(words, w, sums.column, systems);
+  const Sweep sweep = strided_sweep(words, blockIdx.x / GROUPS, gridDim.x / GROUPS);
+  const u32 open = sweep_tiles<System, 2>(w, sweep, sums.column, systems);
   if (open == 0 || !System::FINISHES || sums.send(words[WORD_WORKSPACE])) return;
   const int s = threadIdx.x / WARP % SHARING;  // a warp finishes each system
   System::finish(w + s * WORDS, [&] {

@@ -125,7 +125,7 @@ func (k *Kernel) reset(p *Pass) {
 // unroll returns the elements that a thread takes at once, to have enough loads in flight.
 func (k *Kernel) unroll() int {
 	p := k.pass
-	if p.product != nil || p.hasList || len(k.vectors) == 0 || k.chain != nil {
+	if p.product != nil || p.hasList || len(k.vectors) == 0 {
 		return 1
 	}
 	read := 0
@@ -142,14 +142,10 @@ func (k *Kernel) unroll() int {
 
 // tile returns the elements that a block takes at once.
 func (k *Kernel) tile() int {
-	threads := accel.BlockSize
-	if k.chain != nil {
-		threads = k.chain.Threads
-	}
 	if p := k.pass.product; p != nil && p.Lanes > 0 {
-		return threads / p.Lanes
+		return accel.BlockSize / p.Lanes
 	}
-	return k.unroll() * threads
+	return k.unroll() * accel.BlockSize
 }
 
 // resident returns the blocks that must fit on one processor. A product needs that many to keep
@@ -227,7 +223,11 @@ func (k *Kernel) vector(s Span, kind num.Kind) int {
 	v := slices.Index(k.vectors, s)
 	if v < 0 {
 		v, k.vectors = len(k.vectors), append(k.vectors, s)
-		k.before.typed(kind, "  $T* const p# = at<$T>(w[#]);\n", v, k.word(s.address()))
+		if k.chain != nil && k.chain.holds(s) {
+			k.before.typed(kind, "  $T* const p# = held<$T>(w[#]);\n", v, k.word(k.chain.placeOf(s)))
+		} else {
+			k.before.typed(kind, "  $T* const p# = at<$T>(w[#]);\n", v, k.word(s.address()))
+		}
 		k.arrays.typed(kind, "    $T v#[U];\n", v)
 		if k.access(s).Reads {
 			k.loads.line("    e.v#[u] = p#[i];", v, v)

@@ -88,7 +88,7 @@ func (e *Emulator) load(source, name string, soon func() []string) (uintptr, err
 			return 0, err
 		}
 	}
-	exported := source
+	exported := regexp.MustCompile(`extern (__shared__ (\w+) \w+)\[\]`).ReplaceAllString(source, fmt.Sprintf("${1}[%d / sizeof($2)]", sharedMemory))
 	for _, match := range regexp.MustCompile(`(?m)^\w*KERNEL(?:\(\w+\))?\s+(\w+)\(`).FindAllStringSubmatch(source, -1) {
 		exported += fmt.Sprintf("\nEXPORT(%s)", match[1])
 	}

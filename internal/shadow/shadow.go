@@ -18,6 +18,8 @@ const (
 	poison    = 0xff // NaN in every scalar type, and -1 as an index
 	guardByte = 0xa5
 	guardSize = 256
+
+	sharedMemory = 64 << 10 // the least that a GPU has
 )
 
 // A Call is a kind of request that the device counts, and can be told to fail.
@@ -62,8 +64,13 @@ func (d *Device) Properties() accel.Properties {
 	return accel.Properties{Name: "shadow", Capability: 90, Processors: max(1, d.Processors), Memory: d.Capacity}
 }
 
-// Chains reports whether there is an emulator.
-func (d *Device) Chains() bool { return d.RunsKernels() }
+// ChainMemory is 0 without an emulator.
+func (d *Device) ChainMemory() int {
+	if !d.RunsKernels() {
+		return 0
+	}
+	return sharedMemory
+}
 
 func (d *Device) count(call Call, kind error) error {
 	if d.Calls[call]++; d.Calls[call] == d.FailAt[call] {
