@@ -7,7 +7,7 @@
 
 enum { CHAIN_TIMES, CHAIN_WORKSPACE, CHAIN_LINKS, CHAIN_RANGES, CHAIN_HEADER };
 
-// The block's tiles in a pass, if a thread took one element at a time.
+// The tiles that each block has in a pass.
 constexpr int WORD_ROUNDS = WORD_WORKSPACE;
 
 extern __shared__ Scalar kept[];
@@ -96,8 +96,7 @@ template <class System>
 Sweep own_rows(const u64* w) {
   const u32 n = w[WORD_LENGTH], rounds = w[WORD_ROUNDS], first = blockIdx.x * rounds;
   if (System::X > 0) return {int(first), 1, first + rounds, 0, n};
-  const u32 tiles = (rounds + System::U - 1) / System::U;
-  return {int(tiles) - 1, -1, tiles, first * BLOCK, min(n, (first + rounds) * BLOCK)};
+  return {int(rounds) - 1, -1, rounds, first * BLOCK, n};
 }
 
 template <class System>
@@ -131,8 +130,10 @@ void copy_ranges(const u64* words) {
   }
 }
 
-template <class... System>
-void run_chain(const u64* words) {
+// If all passes of a shape have their words at one START, the compiler knows it, and needs no registers for them.
+// Otherwise START is 0.
+template <class... System, int... START>
+void run_chain(const u64* words, Numbers<START...>) {
   copy_ranges<false>(words);
   __syncthreads();
   Exchange exchange{at<u64>(words[CHAIN_WORKSPACE])};
@@ -141,7 +142,7 @@ void run_chain(const u64* words) {
     for (int k = 0; open && k < int(words[CHAIN_LINKS]); k++) {
       const u32 link = words[CHAIN_HEADER + k];
       u32 shape = link >> 1 & 127;
-      ((shape-- == 0 && (open = run_link<System>(words + (link >> 8), link & 1, exchange), true)) || ...);
+      ((shape-- == 0 && (open = run_link<System>(words + (START ? START : link >> 8), link & 1, exchange), true)) || ...);
     }
   }
   if (exchange.round > 0) copy_ranges<true>(words);  // after a round, no block is still filling its copies

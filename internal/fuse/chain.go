@@ -61,6 +61,7 @@ type chaining struct {
 	sharing
 	heads, shapes []string
 	starts        []int // of the passes' words
+	onlyStart     []int // of each shape's words, or 0 if there are several
 	sums          int   // of all shapes
 }
 
@@ -103,7 +104,8 @@ func (k *Kernel) WriteChain(passes []*Pass, processors, memory int) *Chain {
 	for i, p := range passes {
 		k.translate(p)
 		k.words[wordRounds] = uint64(c.rounds(p.threads()))
-		link := uint64(c.addWords(k.words))<<8 | uint64(c.addShape(k))<<1 | bit(c.publishes(p))
+		start := c.addWords(k.words)
+		link := uint64(start)<<8 | uint64(c.addShape(k, start))<<1 | bit(c.publishes(p))
 		if len(c.shapes) > maxShapes || c.sums > maxChainSums || len(c.Words) > maxChainWords {
 			return nil
 		}
@@ -128,7 +130,7 @@ func (c *chaining) addWords(words []uint64) int {
 }
 
 // addShape returns the number of the System for the pass that k has translated.
-func (c *chaining) addShape(k *Kernel) int {
+func (c *chaining) addShape(k *Kernel, start int) int {
 	t := text(k.Body[:0])
 	if k.Head != "" {
 		if !slices.Contains(c.heads, k.Head) {
@@ -138,8 +140,12 @@ func (c *chaining) addShape(k *Kernel) int {
 	}
 	k.Body = k.appendSystem(t)
 	if shape := slices.IndexFunc(c.shapes, func(known string) bool { return known == string(k.Body) }); shape >= 0 {
+		if c.onlyStart[shape] != start {
+			c.onlyStart[shape] = 0
+		}
 		return shape
 	}
+	c.onlyStart = append(c.onlyStart, start)
 	c.shapes, c.sums = append(c.shapes, string(k.Body)), c.sums+max(1, k.pass.columns)
 	return len(c.shapes) - 1
 }
@@ -160,7 +166,11 @@ func (c *chaining) assemble() *Chain {
 	for shape := 1; shape < len(c.shapes); shape++ {
 		t.put(", shape#::System", shape)
 	}
-	t.line(">(arguments.words);\n}")
+	t.put(">(arguments.words, Numbers<#", c.onlyStart[0])
+	for _, start := range c.onlyStart[1:] {
+		t.put(", #", start)
+	}
+	t.line(">{});\n}")
 	chain.Head, chain.Body = string(inNamespaces("head", c.heads)), t
 	return &chain
 }

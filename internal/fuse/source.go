@@ -125,7 +125,7 @@ func (k *Kernel) reset(p *Pass) {
 // unroll returns the elements that a thread takes at once, to have enough loads in flight.
 func (k *Kernel) unroll() int {
 	p := k.pass
-	if p.product != nil || p.hasList || len(k.vectors) == 0 {
+	if p.product != nil || p.hasList || len(k.vectors) == 0 || k.chain != nil {
 		return 1
 	}
 	read := 0
