@@ -43,7 +43,7 @@ func TestRepeatingChangesNoResult(t *testing.T) {
 		q, _ := withProcessors(t, target)
 		reference, sizes := conform.Host.Open(t), []int{5, 256, 257, 700, 769, 1600, 5000, 700}
 		if target == conform.GPU {
-			sizes = append(sizes, 33_000, 34_000, 70_000, 250_000, 250_001, 250_002)
+			sizes = append(sizes, 33_000, 34_000, 70_000, 250_001, 900_000, 1_000_003)
 		}
 		for seed, n := range sizes {
 			work, result := randomWork(t, q, target, seed, n, count)
@@ -74,7 +74,7 @@ func TestChainLaunches(t *testing.T) {
 			n, launches     int
 			crowded, failed bool
 		}{
-			"short": {n: n, launches: 1}, "long": {n: 20 * n, launches: 2 * times},
+			"short": {n: n, launches: 1}, "long": {n: 50 * n, launches: 2 * times},
 			"crowded": {n: n, launches: 2 * times, crowded: true}, "failed": {n: n, launches: 1, failed: true},
 		} {
 			q, d := withProcessors(t, target)

@@ -91,18 +91,11 @@ struct Exchange {
   }
 };
 
-// A product goes forwards and other passes backwards, so that each starts on what the last one left in the cache.
-template <class System>
-Sweep own_rows(const u64* w) {
-  const u32 n = w[WORD_LENGTH], rounds = w[WORD_ROUNDS], first = blockIdx.x * rounds;
-  if (System::X > 0) return {int(first), 1, first + rounds, 0, n};
-  return {int(rounds) - 1, -1, rounds, first * BLOCK, n};
-}
-
 template <class System>
 bool run_link(const u64* w, bool publishes, Exchange& exchange) {
   Sums<System::COLUMNS, System::COLUMNS, System::MAXIMA> sums;
-  if (!sweep_tiles<System, 8>(w, own_rows<System>(w), sums.column, Numbers<0>{})) return false;
+  const u32 rounds = w[WORD_ROUNDS], first = blockIdx.x * rounds;
+  if (!sweep_tiles<System, 8>(w, Sweep{int(first), 1, first + rounds}, sums.column, Numbers<0>{})) return false;
   const double* totals = exchange.totals(sums, publishes);
   if (threadIdx.x == 0) System::finish(w, [totals] { return totals; });
   __syncthreads();
@@ -142,7 +135,8 @@ void run_chain(const u64* words, Numbers<START...>) {
     for (int k = 0; open && k < int(words[CHAIN_LINKS]); k++) {
       const u32 link = words[CHAIN_HEADER + k];
       u32 shape = link >> 1 & 127;
-      ((shape-- == 0 && (open = run_link<System>(words + (START ? START : link >> 8), link & 1, exchange), true)) || ...);
+      ((shape-- == 0 && (open = run_link<System>(words + (START ? START : link >> 8), link & 1, exchange), true)) ||
+       ...);
     }
   }
   if (exchange.round > 0) copy_ranges<true>(words);  // after a round, no block is still filling its copies

@@ -33,7 +33,7 @@ const (
 	// That many sums, with the coefficients, take less than that of a block's shared memory.
 	maxChainSums, fixedMemory = 160, 34 << 10
 	// With more than this for each processor, kernels of their own are faster: they have more loads in flight.
-	maxRounds, maxMatrixBytes = 8, 400 << 10
+	maxRounds, maxMatrixBytes = 20, 1500 << 10
 )
 
 // A Chain is passes behind one gate, written as a single kernel that repeats them until the gate closes.

@@ -31,11 +31,10 @@ inline void await_operands();
 
 inline double number(u64 word) { return __longlong_as_double(word); }
 
-// A Sweep is the tiles of one block. They count from element origin, which is 0 beside a matrix, and stop at element
-// end.
+// A Sweep is the tiles of one block.
 struct Sweep {
   int first, step;
-  u32 tiles, origin, end;
+  u32 tiles;
 
   bool has(int tile) const { return u32(tile) < tiles; }
 };
@@ -231,13 +230,13 @@ struct NoMatrix {
 
 // each_element calls f with the elements of a tile that are this thread's.
 template <int U, class Matrix, class F>
-auto each_element(const Matrix& matrix, int tile, Sweep sweep, F f, int) -> decltype(void(matrix.leads())) {
-  if (const u32 i = matrix.row_in(tile); i < sweep.end && matrix.leads()) f(0, i);
+auto each_element(const Matrix& matrix, int tile, u32 n, F f, int) -> decltype(void(matrix.leads())) {
+  if (const u32 i = matrix.row_in(tile); i < n && matrix.leads()) f(0, i);
 }
 template <int U, class Matrix, class F>
-void each_element(const Matrix&, int tile, Sweep sweep, F f, long) {
+void each_element(const Matrix&, int tile, u32 n, F f, long) {
   UNROLL for (int u = 0; u < U; u++) {
-    if (const u32 i = sweep.origin + (u32(tile) * U + u) * BLOCK + threadIdx.x; i < sweep.end) f(u, i);
+    if (const u32 i = (u32(tile) * U + u) * BLOCK + threadIdx.x; i < n) f(u, i);
   }
 }
 
@@ -259,6 +258,7 @@ auto multiplied(const u64* w) {
 template <class System, int EARLY_LOADS, int... S>
 u32 sweep_tiles(const u64* w, const Sweep sweep, double* sums, Numbers<S...>) {
   constexpr int SHARING = sizeof...(S), WORDS = System::WORDS, COLUMNS = System::COLUMNS;
+  const u32 n = w[WORD_LENGTH];
   const auto x = multiplied<System, SHARING>(w);
   typename System::template Matrix<decltype(multiplied<System, SHARING>(w))> matrix(w + System::X + 1, x, sweep);
 
@@ -273,7 +273,7 @@ u32 sweep_tiles(const u64* w, const Sweep sweep, double* sums, Numbers<S...>) {
 
   for (int tile = sweep.first; sweep.has(tile); tile += sweep.step) {
     typename System::Elements elements[SHARING];
-    const auto each = [&](auto f) { each_element<System::U>(matrix, tile, sweep, f, 0); };
+    const auto each = [&](auto f) { each_element<System::U>(matrix, tile, n, f, 0); };
     const auto load = [&](int u, u32 i) { (systems[S].load(elements[S], u, i), ...); };
     constexpr bool EARLY = SHARING * System::LOADS <= EARLY_LOADS;
     if (EARLY) each(load);

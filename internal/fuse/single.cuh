@@ -59,7 +59,7 @@ struct GatheredSums : Sums<COLUMNS, EACH, MAXIMA> {
 inline Sweep strided_sweep(const u64* words, u32 block, int blocks) {
   const u32 n = words[WORD_LENGTH], size = words[WORD_TILE], tiles = (n + size - 1) / size;
   const bool backwards = words[WORD_BACKWARDS];
-  return {int(backwards ? tiles - 1 - block : block), backwards ? -blocks : blocks, tiles, 0, n};
+  return {int(backwards ? tiles - 1 - block : block), backwards ? -blocks : blocks, tiles};
 }
 
 // The blocks form GROUPS, in turn, each with its own systems.
