@@ -99,11 +99,14 @@ func (g *gpu) launchWritten(backwards bool, soon *forecast) error {
 		return err
 	}
 	k.Words[fuse.WordWorkspace] = uint64(g.workspace)
-	if backwards {
+	// As a rule all blocks run at once. Each gets the same number of tiles or one fewer.
+	most := min(function.Resident, g.maxBlocks())
+	if k.Waves > 0 {
+		most = k.Waves * g.maxBlocks() // and forwards, since the heavy rows of a graph tend to be its first
+	} else if backwards {
 		k.Words[fuse.WordBackwards] = 1
 	}
-	// All blocks run at once, and each gets the same number of tiles or one fewer.
-	rounds := ceilDiv(k.Tiles, max(1, min(function.Resident, g.maxBlocks())/k.Groups))
+	rounds := ceilDiv(k.Tiles, max(1, most/k.Groups))
 	g.launch = accel.Launch{Function: function, Blocks: k.Groups * ceilDiv(k.Tiles, rounds), Threads: accel.BlockSize, Early: true,
 		Params: append(g.launch.Params[:0], unsafe.Pointer(&k.Words[0]))}
 	return g.Launch(&g.launch)

@@ -43,9 +43,22 @@ func patterns[T vec.Number]() map[string]sparse.CSR[T] {
 			}
 			return conform.Picks(r, r.IntN(12), 0, 70_000)
 		}),
+		"uneven":              uneven[T](),
 		"all long":            conform.FromRows[T](r, 35, 6200, func(i int) []int { return band(2048+i, 2030+i) }),
 		"long, in one launch": conform.FromRows[T](r, 300, 3000, func(i int) []int { return band(1024+i, 1+i%50/49*2*i) }),
 	}
+}
+
+// uneven has hubs on both sides of the length at which a whole warp joins the chunks, then heavy rows, then light ones.
+func uneven[T vec.Number]() sparse.CSR[T] {
+	const n = 10_000
+	r, hubs := conform.Rand(4), []int{3: 8192, 4: 8193, 31: n, 40: 257}
+	return conform.FromRows[T](r, n, n, func(i int) (columns []int) {
+		if i < len(hubs) {
+			return r.Perm(n)[:hubs[i]]
+		}
+		return conform.Picks(r, 2+n/(i+n/30), 0, n)
+	})
 }
 
 func productConfigs(target conform.Target) map[string]mat.Config {
@@ -96,6 +109,23 @@ func testPacked[T vec.Number](t *testing.T, target conform.Target) {
 			conform.Must(t, A.Close())
 		}
 	}
+}
+
+func TestSumsBesideAnUnevenProduct(t *testing.T) {
+	conform.Each(t, func(t *testing.T, target conform.Target) {
+		a := uneven[float64]()
+		A, xs := newMat(t, target.Open(t), a, productConfigs(target)["csr"]), conform.Random[float64](conform.Rand(5), a.Cols)
+		x, y := A.NewVecs()
+		conform.Must(t, x.SetValues(xs))
+		var want complex128
+		for _, value := range conform.Multiply(a, xs) {
+			want += value * value
+		}
+		for range 2 {
+			A.Apply(y, x)
+			conform.Near(t, "the square", []float64{conform.Get(y.Dot(y))(t)}, []complex128{want}, 300)
+		}
+	})
 }
 
 func TestLargeBatches(t *testing.T) {

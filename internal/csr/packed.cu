@@ -1,7 +1,7 @@
 // Builds the packed form that packed.cuh describes, a warp for each slice.
 
 struct Summary {
-  u32 kinds, chunks, index_words, most_steps, longest;
+  u32 kinds, chunks, index_words, most_steps, longest, in_heavy_slices;
 };
 
 // The CSR row of one lane.
@@ -44,12 +44,13 @@ void interleave(Value* out, int steps, int length, Source source) {
 
 KERNEL pack_pattern(int rows, int slice_count, const int* start, const int* index, Slice* slices, u8* lengths,
                     int* words, Summary* summary) {
-  u32 kinds = 0, index_words = 0, most_steps = 0;
+  u32 kinds = 0, index_words = 0, most_steps = 0, in_heavy_slices = 0;
+  const int usual = start[rows] / rows;
   FOR_EACH_WARP(number, slice_count) {
     const Row row(start, rows, number);
     const int* columns = index + row.begin;
-    // A row is long if its lane would keep the rest of the warp waiting.
-    const int mean = warp_sum(row.length) / WARP;
+    // A row is long if its lane would keep the rest of the warp, or the other warps, waiting.
+    const int mean = min(usual, warp_sum(row.length) / WARP);
     const bool is_long = row.length > 128 || (row.length > WARP && row.length > 4 * mean);
     const int length = is_long ? 0 : row.length, longest = warp_max(length), count = warp_sum(length);
     const int chunks = warp_sum(is_long ? chunks_in(row.length) : 0);
@@ -75,6 +76,7 @@ KERNEL pack_pattern(int rows, int slice_count, const int* start, const int* inde
       }
       index_words += (kind == NARROW ? count / 2 : count) + WARP / 4 + warp_sum(row.length - length);
     }
+    in_heavy_slices += count > 2 * WARP * i64(usual + 1) ? count : 0;
     lengths[number * WARP + lane()] = is_long ? LONG_ROW : length;
     if (is_long) atomicMax(&summary->longest, u32(row.length));
     if (lane() == 0) {
@@ -86,7 +88,7 @@ KERNEL pack_pattern(int rows, int slice_count, const int* start, const int* inde
   }
   if (lane() == 0 && kinds != 0) {
     atomicOr(&summary->kinds, kinds), atomicAdd(&summary->index_words, index_words),
-        atomicMax(&summary->most_steps, most_steps);
+        atomicMax(&summary->most_steps, most_steps), atomicAdd(&summary->in_heavy_slices, in_heavy_slices);
   }
 }
 
@@ -128,7 +130,7 @@ KERNEL sum_chunks(const Scalar* gate, int chunks, const int* bounds, const int* 
                   T* sums) {
   await_predecessor();  // which lets the product start early
   if (closed(gate)) return;
-  constexpr int BATCH = 4;
+  constexpr int BATCH = sizeof(T) > 8 ? 4 : 8;
   FOR_EACH_WARP(c, chunks) {
     const u32 end = bounds[2 * c + 1];
     T sum = 0;

@@ -13,7 +13,7 @@
 
 constexpr int DIAGONALS = 1, NARROW = 2, WIDE = 4, HAS_LONG = 8;
 constexpr int LONG_ROW = 255;  // in place of a length
-constexpr int CHUNK = 1024;
+constexpr int CHUNK = 256;
 
 // The part of a slice that a product carries from tile to tile.
 struct alignas(8) Shape {

@@ -26,6 +26,8 @@ const (
 	wordsPerSlice = 4
 	// batchBytes is the most that a lane loads of the values at once.
 	batchBytes = 72
+	// A product is uneven if more than one entry in that many is in a slice of over twice the usual work.
+	heavyShare = 50
 )
 
 // packed is the copy of a matrix that the GPU multiplies by; packed.cuh describes it.
@@ -52,7 +54,7 @@ func packPattern[T num.Number](a *Matrix[T], byRows fuse.Product) (_ *packed[T],
 		words:   device.NewArray[int32](q, a.Nonzeros(), whatPacked),
 		values:  device.NewArray[T](q, a.Nonzeros(), whatPacked),
 	}
-	summary := device.NewArray[int32](q, 5, "counts")
+	summary := device.NewArray[int32](q, 6, "counts")
 	defer func() {
 		if _ = summary.Close(); err != nil {
 			p.Close()
@@ -67,6 +69,7 @@ func packPattern[T num.Number](a *Matrix[T], byRows fuse.Product) (_ *packed[T],
 	var kinds, chunks, indexWords, steps int
 	if err := summary.Read(func(s []int32) {
 		kinds, chunks, indexWords, steps, p.longest = int(s[0]), int(s[1]), int(uint32(s[2])), int(s[3]), int(max(s[3], s[4]))
+		p.product.Uneven = int(s[5]) > a.Nonzeros()/heavyShare
 	}); err != nil {
 		return nil, err
 	}

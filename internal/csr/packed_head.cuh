@@ -117,7 +117,16 @@ struct Head {
     const T* sums = chunk_sums() + slices()[i / WARP].first_chunk + sum_below(chunks);
     T sum = 0;
 #pragma unroll 8
-    for (int c = 0; c < chunks; c++) sum += sums[c];
+    for (int c = 0; c < (chunks > WARP ? 0 : chunks); c++) sum += sums[c];
+    // The whole warp sums each of the longest.
+    for (u32 rest = __ballot_sync(ALL_LANES, chunks > WARP); rest != 0; rest &= rest - 1) {
+      const int owner = __ffs(rest) - 1, count = from_lane(chunks, owner);
+      const T* theirs = (const T*)from_lane(u64(sums), owner);
+      T part = 0;
+#pragma unroll 8
+      for (int c = lane(); c < count; c += WARP) part += theirs[c];
+      if (part = warp_sum(part); lane() == owner) sum = part;
+    }
     return sum;
   }
 };

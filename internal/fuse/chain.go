@@ -68,8 +68,9 @@ type chaining struct {
 // SuitChain reports whether passes behind one gate are small enough to gain as a chain, on that many processors.
 func SuitChain(passes []*Pass, processors int) bool {
 	return !slices.ContainsFunc(passes, func(p *Pass) bool {
-		return p.threads() > processors*maxRounds*2*accel.BlockSize ||
-			p.product != nil && (p.product.Bytes > processors*maxMatrixBytes || strings.Contains(p.product.Head, "__shared__"))
+		rounds, m := ceilDiv(p.threads(), processors*2*accel.BlockSize), p.product
+		return rounds > maxRounds ||
+			m != nil && (m.Bytes > processors*maxMatrixBytes || m.Uneven && rounds > 1 || strings.Contains(m.Head, "__shared__"))
 	})
 }
 

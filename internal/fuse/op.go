@@ -155,6 +155,8 @@ type Product struct {
 	Lanes int
 	// Shares says that the Head can multiply several vectors at once.
 	Shares bool
+	// Uneven says that some tiles take far longer than others.
+	Uneven bool
 }
 
 // A Gate is a flag in a scalar. Passes behind it are skipped once it is not zero.

@@ -47,6 +47,9 @@ type Kernel struct {
 	Words []uint64
 	// The grid has a multiple of Groups blocks, and each group can keep at most Tiles of its blocks busy.
 	Groups, Tiles int
+	// Waves, if not 0, asks for a block for each tile, so that the GPU balances them. The workspace has room for
+	// that many times the usual blocks.
+	Waves int
 
 	chain *chaining // that the pass is in, if any
 	pass  *Pass
@@ -169,6 +172,9 @@ func (k *Kernel) assemble(systems int) {
 		}
 	}
 	k.Groups, k.Tiles = systems/sharing, max(1, ceilDiv(k.pass.N, k.tile()))
+	if k.Waves = 0; k.pass.product != nil && k.pass.product.Uneven {
+		k.Waves = maxColumns / (sharing * max(1, k.pass.columns))
+	}
 	t := k.appendSystem(k.Body[:0])
 	t.line("RESIDENT_KERNEL(#) pass(const __grid_constant__ Arguments<#> arguments) {", k.resident(sharing), len(k.Words))
 	t.put("  run_pass<System, #>(arguments.words, Numbers<0", k.Groups)
