@@ -37,8 +37,17 @@ func randomWork(t *testing.T, q *device.Queue, target conform.Target, seed, n, c
 			func() { scalars.Slice(0, 2).MultiDot([]*vec.Vec[float64]{x, y}, w) },
 			func() { w.MultiAXPY(vec.Const(1e-3), scalars.Slice(1, 3), []*vec.Vec[float64]{x, y}) },
 			func() { scalars.SetAt(vec.Const(4.0), bounded) },
+			func() {
+				w.MultiAXPY(vec.Const(1e-3), scalars.Slice(1, 3), []*vec.Vec[float64]{x, y})
+				apart.MultiAXPY(vec.Const(1e-4), scalars.Slice(0, 2), []*vec.Vec[float64]{x, y})
+			},
+			func() {
+				s.Dot(w, x)
+				scalars.Slice(0, 1).MultiDot([]*vec.Vec[float64]{y}, w)
+				scalars.Slice(1, 2).MultiDot([]*vec.Vec[float64]{y}, x)
+			},
 			func() { apart.AXPY(bounded, x); w.AXPY(vec.Const(0.5), apart) },
-		}[min(r.IntN(14), 11)])
+		}[min(r.IntN(16), 13)])
 	}
 	return work, func() []complex128 {
 		found := conform.Widen(slices.Concat(conform.Get(all.Values())(t), conform.Get(apart.Values())(t)))

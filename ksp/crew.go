@@ -2,6 +2,7 @@ package ksp
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/vec"
@@ -20,16 +21,18 @@ type crew[T vec.Number] struct {
 	runners  []*runner[T]
 	lockstep *device.Lockstep
 	group    int               // steps in a program, once known
-	programs []*device.Program // as many as cover a periodic method's cycle
+	programs []*device.Program // as many as cover a periodic method's cycle, in each form of its steps
+	form     int               // 1 while it hurries
 }
 
 func newCrew[T vec.Number](runners ...*runner[T]) *crew[T] {
 	first := runners[0]
-	return &crew[T]{runners: runners, lockstep: first.A.Queue().NewLockstep(), programs: make([]*device.Program, max(1, first.period))}
+	return &crew[T]{runners: runners, lockstep: first.A.Queue().NewLockstep(), programs: make([]*device.Program, 2*max(1, first.period))}
 }
 
 // advance takes steps until the run of each runner has ended.
 func (c *crew[T]) advance(ctx context.Context) error {
+	c.chooseForm()
 	for given := 0; ; {
 		burst, cancelled := 0, c.runners[0].anywhere(ctx.Err() != nil)
 		for _, r := range c.runners {
@@ -56,6 +59,22 @@ func (c *crew[T]) advance(ctx context.Context) error {
 	}
 }
 
+// chooseForm has all runners hurry, or none.
+func (c *crew[T]) chooseForm() {
+	hurried := !slices.ContainsFunc(c.runners, func(r *runner[T]) bool {
+		method, ok := r.method.(hurrier)
+		return r.now.ended == 0 && !(ok && r.now.runs > 0 && method.mayHurry())
+	})
+	for _, r := range c.runners {
+		if method, ok := r.method.(hurrier); ok {
+			method.hurry(hurried)
+		}
+	}
+	if c.form = 0; hurried {
+		c.form = 1
+	}
+}
+
 // give hands the queue steps from first on, towards the number wanted, and returns how many it gave.
 func (c *crew[T]) give(first, wanted int) int {
 	r := c.runners[0]
@@ -71,7 +90,7 @@ func (c *crew[T]) give(first, wanted int) int {
 	count, index := c.group, 0
 	if r.period > 0 {
 		first %= r.period
-		count, index = min(count, r.period-first), first/c.group
+		count, index = min(count, r.period-first), c.form*r.period+first/c.group
 	}
 	if r.Config.Eager {
 		r.steps(first, count)

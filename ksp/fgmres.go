@@ -13,7 +13,7 @@ type fgmres[T vec.Number] struct {
 }
 
 func newFGMRES[T vec.Number](f *Frame[T]) Method {
-	m := newGMRES(f)
+	m := newGMRES(f, 0)
 	return &fgmres[T]{m, append(f.newVecs(m.Period()-1), m.z)}
 }
 
@@ -23,7 +23,7 @@ func chooseGMRES[T vec.Number](f *Frame[T]) Method {
 	if M, ok := f.M.Ops().(pc.Varying); ok && M.Varies() {
 		return newFGMRES(f)
 	}
-	return newGMRES(f)
+	return newGMRES(f, f.cycleLength())
 }
 
 func (m *fgmres[T]) String() string { return m.gmres.String() + ", flexible" }

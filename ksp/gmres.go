@@ -10,13 +10,14 @@ import (
 )
 
 // gmres is restarted GMRES, for any square A (Saad and Schultz, 1986). Storage: X, R and restart + 1
-// vectors. With classical Gram-Schmidt, column j is three passes: the matrix and 2j + 11 vectors.
+// vectors. With classical Gram-Schmidt, column j is three passes: the matrix and 2j + 11 vectors; see also [pairing].
 //
 // The residual's norm is β/‖u‖, where uᵀH = 0 and u₀ = 1. That takes one short sum for each column,
 // so the Hessenberg matrix H need be factored only once in a cycle, on the host.
 type gmres[T vec.Number] struct {
 	*Frame[T]
 	gramSchmidt[T]
+	pairing[T]
 	v                            []*vec.Vec[T]
 	z                            *vec.Vec[T]
 	h, u, y                      *vec.Scalars[T] // h is β and then H, column by column
@@ -26,10 +27,12 @@ type gmres[T vec.Number] struct {
 	rotations []rotation
 }
 
-func newGMRES[T vec.Number](f *Frame[T]) *gmres[T] {
+// newGMRES may pair that many of the first columns.
+func newGMRES[T vec.Number](f *Frame[T], pairable int) *gmres[T] {
 	period := f.cycleLength()
 	return &gmres[T]{
-		Frame: f, gramSchmidt: newGramSchmidt(f, period), v: append([]*vec.Vec[T]{f.R}, f.newVecs(period)...), z: f.NewVec(),
+		Frame: f, gramSchmidt: newGramSchmidt(f, period), pairing: newPairing(f, pairable),
+		v: append([]*vec.Vec[T]{f.R}, f.newVecs(period)...), z: f.NewVec(),
 		h: f.NewScalars(columnStart(period)), u: f.NewScalars(period + 1), y: f.NewScalars(period),
 		length: f.NewScalar(), gamma: f.NewScalar(), pivot: f.NewScalar(), square: f.NewScalar(),
 		triangle: make([]complex128, columnStart(period)), rotations: make([]rotation, period),
@@ -57,7 +60,16 @@ func (m *gmres[T]) Start() {
 	m.square.Set(vec.Const[T](1))
 }
 
-func (m *gmres[T]) Step() { m.column(m.direction(m.z)) }
+func (m *gmres[T]) Step() {
+	switch {
+	case !m.paired || m.Column >= m.pairable:
+		m.column(m.direction(m.z))
+	case m.Column%2 == 0:
+		m.openPair()
+	default:
+		m.closePair()
+	}
+}
 
 // direction normalizes the newest basis vector v, and returns z = M⁻¹v.
 func (m *gmres[T]) direction(z *vec.Vec[T]) *vec.Vec[T] {
@@ -69,14 +81,24 @@ func (m *gmres[T]) direction(z *vec.Vec[T]) *vec.Vec[T] {
 // column adds Az to the basis, and tests the residual.
 func (m *gmres[T]) column(z *vec.Vec[T]) {
 	j := m.Column
-	basis, w, h := m.v[:j+1], m.v[j+1], m.h.Slice(columnStart(j), columnStart(j)+j+1)
-	m.A.Apply(w, z)
-	m.orthogonalize(w, basis, h)
-	m.length.Norm(w, vec.Two)
+	m.A.Apply(m.v[j+1], z)
+	m.orthogonalize(m.v[j+1], m.v[:j+1], m.parts())
+	m.endColumn()
+}
+
+// parts returns the column of this step, without its last entry.
+func (m *gmres[T]) parts() *vec.Scalars[T] {
+	return m.h.Slice(columnStart(m.Column), columnStart(m.Column+1)-1)
+}
+
+// endColumn follows once w, the next basis vector, is orthogonal to the others.
+func (m *gmres[T]) endColumn() {
+	j := m.Column
+	m.length.Norm(m.v[j+1], vec.Two)
 	m.h.At(columnStart(j) + j + 1).Set(m.length)
 
 	// If w vanishes, u becomes huge but finite and the run ends. If γ does too, H is singular.
-	m.gamma.Set(m.u.Slice(0, j+1).Inner(h))
+	m.gamma.Set(m.u.Slice(0, j+1).Inner(m.parts()))
 	m.pivot.Set(m.length.Plus(m.gamma.Abs().Times(vec.Real[T](1e-100))))
 	m.RequireNonzero(m.pivot)
 	u := m.u.At(j + 1)
@@ -90,7 +112,10 @@ func (m *gmres[T]) Finish(steps int) (useful int, err error) {
 	if err := m.h.Read(func(h []complex128) { copy(m.triangle, h) }); err != nil {
 		return 0, err
 	}
-	err = m.y.Overwrite(func(y []complex128) { useful = m.leastSquares(y[:steps]) })
+	m.unpair(steps)
+	share, kept := m.newShare(), 0.0
+	err = m.y.Overwrite(func(y []complex128) { useful, kept = m.leastSquares(y[:steps]) })
+	m.safe = m.pairable > 0 && useful >= m.pairable && hasDigitsToSpare[T](share, kept)
 	return useful, err
 }
 
@@ -107,12 +132,11 @@ func (m *gmres[T]) spectrum(steps int) (Spectrum, error) {
 }
 
 // leastSquares makes H triangular by plane rotations and solves for y. It stops before a column
-// that rounding cannot tell from the earlier ones, and returns how many it used.
-func (m *gmres[T]) leastSquares(y []complex128) (columns int) {
-	column := func(j int) []complex128 { return m.triangle[columnStart(j):columnStart(j+1)] }
+// that rounding cannot tell from the earlier ones, and returns how many it used and what part of the residual they leave.
+func (m *gmres[T]) leastSquares(y []complex128) (columns int, kept float64) {
 	rest := m.triangle[0]
 	for ; columns < len(y); columns++ {
-		j, h, largest := columns, column(columns), 0.0
+		j, h, largest := columns, m.hostColumn(columns), 0.0
 		for i, g := range m.rotations[:j] {
 			h[i], h[i+1] = g.apply(h[i], h[i+1])
 			largest = max(largest, cmplx.Abs(h[i]))
@@ -125,14 +149,16 @@ func (m *gmres[T]) leastSquares(y []complex128) (columns int) {
 		y[j], rest = m.rotations[j].apply(rest, 0)
 	}
 	for j := columns - 1; j >= 0; j-- {
-		h := column(j)
+		h := m.hostColumn(j)
 		y[j] /= h[j]
 		for i := range j {
 			y[i] -= y[j] * h[i]
 		}
 	}
-	return columns
+	return columns, cmplx.Abs(rest / m.triangle[0])
 }
+
+func (m *gmres[T]) hostColumn(j int) []complex128 { return m.triangle[columnStart(j):columnStart(j+1)] }
 
 // A rotation takes the unit vector (c, s) to (1, 0).
 type rotation struct{ c, s complex128 }

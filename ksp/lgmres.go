@@ -17,8 +17,8 @@ type lgmres[T vec.Number] struct {
 }
 
 func newLGMRES[T vec.Number](f *Frame[T]) Method {
-	m := &lgmres[T]{gmres: newGMRES(f)}
-	m.krylov = min(m.Period(), max(1, f.Config.Restart-f.Config.Augment))
+	krylov := min(f.cycleLength(), max(1, f.Config.Restart-f.Config.Augment))
+	m := &lgmres[T]{gmres: newGMRES(f, krylov), krylov: krylov}
 	m.corrections = f.newVecs(m.Period() - m.krylov)
 	return m
 }

@@ -53,6 +53,12 @@ type learner interface{ learn() }
 // A laggard is a method that leaves X a step behind. Catching up does not disturb the steps that follow.
 type laggard interface{ catchUp() }
 
+// A hurrier has a second, quicker form of its steps, which a run may take if the one before has shown it to be safe.
+type hurrier interface {
+	mayHurry() bool
+	hurry(bool)
+}
+
 func newRunner[T vec.Number](f *Frame[T], method Method, stepwise bool) *runner[T] {
 	r := &runner[T]{Frame: f, method: method, stepwise: stepwise || f.Config.Eager}
 	if periodic, ok := method.(Periodic); ok {

@@ -172,25 +172,13 @@ void each_listed(const u64* list, u32 i, F f) {
   }
 }
 
-// stage_factors puts scale times the list's factors in the block's shared memory.
-template <class T, int PADDED, class S>
+// stage_factors puts scale times the list's factors in the block's shared memory, apart for each OPERATION.
+template <class T, int PADDED, int OPERATION, class S>
 const T* stage_factors(const u64* list, const Scalar* factors, S scale) {
   __shared__ T staged[PADDED];
   if (threadIdx.x < PADDED) staged[threadIdx.x] = threadIdx.x < list[0] ? T(scale * as<S>(factors[threadIdx.x])) : T(0);
   __syncthreads();
   return staged;
-}
-
-template <class T, int PADDED>
-T add_listed(T sum, const u64* list, const T* factors, u32 i) {
-  each_listed<T, PADDED>(list, i, [&](int j, T x) { sum += factors[j] * x; });
-  return sum;
-}
-
-template <class T, int PADDED>
-void dot_listed(double* sums, const u64* list, T y, u32 i) {
-  constexpr int PARTS = sizeof(widen(y)) / sizeof(double);
-  each_listed<T, PADDED>(list, i, [&](int j, T x) { accumulate(sums + PARTS * j, conj(widen(x)) * widen(y)); });
 }
 
 template <class S>

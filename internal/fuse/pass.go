@@ -47,7 +47,7 @@ func (p *Pass) Admits(op *Op, uses []Use, gate *Gate) bool {
 		return false
 	}
 	if !op.Code.IsStatement() && p.vectorOps > 0 {
-		if op.N != p.N || p.vectorOps == maxVectorOps || op.Product != nil && p.product != nil || op.List != nil && p.hasList {
+		if op.N != p.N || p.vectorOps == maxVectorOps || op.Product != nil && p.product != nil || op.List != nil && p.hasList && !op.sharesList(&p.Ops[len(p.Ops)-1]) {
 			return false
 		}
 	}
@@ -64,6 +64,11 @@ func (p *Pass) Admits(op *Op, uses []Use, gate *Gate) bool {
 		}
 	}
 	return true
+}
+
+// sharesList reports whether op can use each element of its list as the previous operation loads it.
+func (op *Op) sharesList(previous *Op) bool {
+	return op.Code == previous.Code && op.Kind == previous.Kind && slices.Equal(op.List, previous.List)
 }
 
 // clashes reports whether a use could overtake an earlier one of the same memory. Only uses of the

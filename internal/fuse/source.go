@@ -57,7 +57,7 @@ type Kernel struct {
 	// The body is put together from these parts.
 	head, fields, evaluation, before, arrays, loads, loop, stores, cached, after text
 	vectors, scalars                                                             []Span
-	maxima, nextMaximum, nextSum                                                 int
+	maxima, nextMaximum, nextSum, list                                           int
 }
 
 // Source returns the complete text to compile.
@@ -89,6 +89,8 @@ func (k *Kernel) translate(p *Pass) {
 	k.reset(p)
 	for i := range p.Ops {
 		switch op := &p.Ops[i]; {
+		case op.List != nil:
+			k.listed(op, i)
 		case op.Code.writesVector():
 			k.elementwise(op, i)
 		case op.Code.Reduces():
@@ -242,16 +244,6 @@ func (k *Kernel) vector(s Span, kind num.Kind) int {
 	return v
 }
 
-// list adds the count and addresses of op's list, and returns the index of the first word.
-func (k *Kernel) list(op *Op) int {
-	first := k.word(uint64(len(op.List)))
-	for _, s := range op.List {
-		k.word(s.address())
-	}
-	k.words = append(k.words, make([]uint64, paddedLength(op.List)-len(op.List))...)
-	return first
-}
-
 // term writes x[u] times a coefficient. A negative x stands for the matrix's product.
 func (k *Kernel) term(e *Expr, id, x int, kind num.Kind) {
 	if e != nil {
@@ -297,12 +289,6 @@ func (k *Kernel) elementwise(op *Op, index int) {
 			k.loop.put(" + ")
 			k.term(op.B, 2*index+1, y, op.Kind)
 		}
-	case MultiAXPY:
-		list, padded := k.list(op), paddedLength(op.List)
-		k.before.typed(op.Kind, "  const $T* factors = stage_factors<$T, #>(w + #, scalars(w[#]), ", padded, list, k.scalarWord(op.Scalars))
-		k.expression(&k.before, op.A, op.Kind)
-		k.before.line(");")
-		k.loop.typed(op.Kind, "add_listed<$T, #>(e.v#[u], w + #, factors, i)", padded, dst, list)
 	case Convert:
 		k.fields.line("    double c#;", 2*index)
 		k.evaluation.typed(op.Kind, "    c# = real($S(", 2*index)
@@ -352,12 +338,6 @@ func (k *Kernel) reduction(op *Op) {
 	c := *column
 	*column += op.columns()
 
-	if op.Code == MultiDot {
-		list := k.list(op)
-		k.loop.typed(op.Kind, "    dot_listed<$T, #>(sums + #, w + #, e.v#[u], i);\n", paddedLength(op.List), c, list, k.vector(op.Y, op.Kind))
-		k.after.typed(op.Kind, "  store_listed<$S>(scalars(w[#]), w + #, totals + #);\n", k.scalarWord(op.Scalars), list, c)
-		return
-	}
 	x := k.vector(op.X, op.Kind)
 	total := "total<$S>(totals + #)"
 	switch op.Code {
