@@ -19,7 +19,7 @@ const leastPairedRows = 1 << 14
 // t loses more to cancellation than Bv would, so a cycle is paired only if the one before it had digits to spare.
 type pairing[T vec.Number] struct {
 	pairable int // how many of a cycle's columns
-	shrink   *vec.Scalar[T]
+	shrink   *vec.Scalars[T]
 
 	paired  bool    // in this cycle
 	s       float64 // as in shrink: it keeps t as far from overflow as w
@@ -32,7 +32,7 @@ func newPairing[T vec.Number](f *Frame[T], columns int) pairing[T] {
 	if f.Config.GramSchmidt != (GramSchmidtConfig{}) || f.Config.Spectrum.wanted() || layout.Global() < leastPairedRows*layout.Comm().Size() {
 		return pairing[T]{}
 	}
-	return pairing[T]{pairable: columns &^ 1, shrink: f.NewScalar()}
+	return pairing[T]{pairable: columns &^ 1, shrink: f.NewScalars(1)}
 }
 
 func (p *pairing[T]) mayHurry() bool { return p.safe }
@@ -40,7 +40,7 @@ func (p *pairing[T]) mayHurry() bool { return p.safe }
 func (p *pairing[T]) hurry(paired bool) {
 	if p.paired = paired; paired {
 		p.s = 1 / powerOfTwoNear[T](p.tallest)
-		p.shrink.Set(vec.Real[T](p.s))
+		_ = p.shrink.Overwrite(func(s []complex128) { s[0] = complex(p.s, 0) }) // a failure sticks
 	}
 }
 
@@ -48,7 +48,7 @@ func (p *pairing[T]) hurry(paired bool) {
 func (m *gmres[T]) openPair() {
 	j, minus := m.Column, vec.Const[T](-1)
 	w, t := m.v[j+1], m.v[j+2]
-	m.A.ApplyScaled(w, m.shrink, m.direction(t), vec.Const[T](0))
+	m.A.ApplyScaled(w, m.shrink.At(0), m.direction(t), vec.Const[T](0))
 	m.M.Apply(m.z, w)
 	m.A.Apply(t, m.z)
 	// Operations that follow each other with the same vectors share a sweep.
