@@ -57,8 +57,9 @@ func sidesTable(b *bench) error {
 		b.say("the sides are not compared: there is no GPU")
 		return nil
 	}
-	systems, err := b.load(b.names(nil, strings.Fields(`diffusion7:12 diffusion7:16 diffusion7:20 diffusion7:24 diffusion7:28 diffusion7:36 diffusion27:10 diffusion27:14
-		diffusion27:18 diffusion27:24 elasticity:6 elasticity:8 elasticity:11 elasticity:14 rotated9:50 rotated9:80 rotated9:120 network:3 network:8 network:20`)))
+	systems, err := b.load(b.names(nil, strings.Fields(`diffusion7:7 diffusion7:9 diffusion7:10 diffusion7:11 diffusion7:12 diffusion7:16 diffusion7:24 diffusion7:36
+		diffusion27:6 diffusion27:8 diffusion27:10 diffusion27:14 diffusion27:24 elasticity:3 elasticity:4 elasticity:5 elasticity:6 elasticity:11
+		rotated9:20 rotated9:30 rotated9:40 rotated9:80 network:1 network:3 network:5 network:8 network:20`)))
 	t := table{title: "Host or GPU", method: "A warm solve by CG with Jacobi in float64, without its set-up, in milliseconds."}
 	for _, s := range systems {
 		host := *b

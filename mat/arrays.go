@@ -68,7 +68,7 @@ func WrapCSR[T vec.Number](q *device.Queue, a CSR[T], access device.Access, conf
 		device.Wrap(q, a.RowStart, access, csr.WhatPattern), device.Wrap(q, a.ColIndex, access, csr.WhatPattern),
 		device.Wrap(q, a.Values, access, csr.WhatValues),
 	}
-	c, err := choose[T](q, config, repaysGPU(a.Rows, len(a.Values)))
+	c, err := choose[T](q, config, repaysGPU(a.Rows, len(a.Values), a.RowStart))
 	if err == nil && c.format != (store.Format{Kind: store.Compressed}) {
 		err = fault.Errorf("%w: a matrix of type %s cannot be stored in CSR arrays", ErrUnsupported, c.config.Type)
 	}
@@ -101,7 +101,7 @@ func NewSparse[T vec.Number](q *device.Queue, rows, cols, indices int, config Co
 
 // chooseSparse also returns the lines and the values that such a matrix has.
 func chooseSparse[T vec.Number](q *device.Queue, rows, cols, indices int, config Config) (c choice[T], lines, values int, err error) {
-	if c, err = choose[T](q, config, repaysGPU(rows, indices)); err != nil {
+	if c, err = choose[T](q, config, repaysGPU(rows, indices, nil)); err != nil {
 		return c, 0, 0, err
 	}
 	if c.construct != nil || c.format.Kind == store.Dense {

@@ -27,7 +27,7 @@ func (A *Mat[T]) As(config Config) (B *Mat[T], err error) {
 }
 
 func (A *Mat[T]) localAs(config Config) (B *Mat[T], err error) {
-	c, err := choose[T](A.queue, config, repaysGPU(A.rows.Local(), A.Nonzeros()))
+	c, err := choose[T](A.queue, config, repaysGPU(A.rows.Local(), A.Nonzeros(), nil))
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,7 @@ func canonical[T vec.Number](q *device.Queue, a CSR[T]) (CSR[T], error) {
 
 // construct makes a matrix of canonical arrays.
 func construct[T vec.Number](q *device.Queue, a CSR[T], config Config) (*Mat[T], error) {
-	c, err := choose[T](q, config, repaysGPU(a.Rows, len(a.Values)))
+	c, err := choose[T](q, config, repaysGPU(a.Rows, len(a.Values), a.RowStart))
 	if err != nil {
 		return nil, err
 	}

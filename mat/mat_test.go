@@ -234,3 +234,22 @@ func TestToCSRKeepsItsEntriesAfterLaterWork(t *testing.T) {
 		}
 	})
 }
+
+func TestAutoTakesTheGPUWhereItRepays(t *testing.T) {
+	q := conform.Shadow.Open(t)
+	for _, c := range []struct {
+		rows, firstRow int
+		want           device.Side
+	}{{1400, 1, device.CPU}, {1500, 1, device.GPU}, {1500, 1280, device.GPU}, {1500, 1281, device.CPU}, {7400, 1281, device.GPU}} {
+		r := conform.Rand(1)
+		a := conform.FromRows[float64](r, c.rows, c.rows, func(i int) []int {
+			if i == 0 {
+				return r.Perm(c.firstRow)
+			}
+			return []int{i}
+		})
+		if got := newMat(t, q, a, mat.Config{}).Side(); got != c.want {
+			t.Errorf("%+v: auto takes %v", c, got)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tandem-linalg/tandem/device"
+	"github.com/tandem-linalg/tandem/internal/csr"
 	"github.com/tandem-linalg/tandem/internal/fault"
 	"github.com/tandem-linalg/tandem/internal/store"
 	"github.com/tandem-linalg/tandem/internal/table"
@@ -32,7 +33,17 @@ const (
 const manyEntries = 200_000
 
 // repaysGPU reports whether an iteration on the host would take longer than the GPU's launches; see `bench sides`.
-func repaysGPU(rows, entries int) bool { return entries+40*rows >= 85_000 }
+// A very long row makes those slower, which shows in rowStart unless that is nil.
+func repaysGPU(rows, entries int, rowStart []int32) bool {
+	const least, leastWithHub = 60_000, 300_000
+	work := entries + 40*rows
+	for i := 1; i < len(rowStart) && work < leastWithHub; i++ {
+		if rowStart[i]-rowStart[i-1] > csr.LongestInOneLaunch {
+			return false
+		}
+	}
+	return work >= least
+}
 
 // A Constructor makes the ops table of a type. It owns a's arrays, whose rows are sorted and
 // free of duplicates.

@@ -47,6 +47,9 @@ func (p Pattern) LanesPerRow() int {
 // longRowPerLane is how many entries a lane takes in the time of a launch.
 const longRowPerLane = 40
 
+// LongestInOneLaunch is the longest row that need not cost a product a second kernel.
+const LongestInOneLaunch = warp * longRowPerLane
+
 func (p Pattern) lanesForLongRow(length int) int {
 	return max(p.LanesPerRow(), lanesFor(float64(length)/longRowPerLane))
 }
@@ -55,7 +58,7 @@ func (p Pattern) lanesForLongRow(length int) int {
 // long after the rest, or its chunks would take a launch of their own.
 func (p Pattern) isQuickerUnpacked(longest int) bool {
 	const entries, threads = 1 << 20, 1 << 19
-	return warp < longest && longest <= warp*longRowPerLane && p.Nonzeros() <= entries && p.Rows*p.lanesForLongRow(longest) <= threads
+	return warp < longest && longest <= LongestInOneLaunch && p.Nonzeros() <= entries && p.Rows*p.lanesForLongRow(longest) <= threads
 }
 
 // unpacked is the gpuForm that keeps no copy.
