@@ -240,7 +240,7 @@ func TestAutoTakesTheGPUWhereItRepays(t *testing.T) {
 	for _, c := range []struct {
 		rows, firstRow int
 		want           device.Side
-	}{{1400, 1, device.CPU}, {1500, 1, device.GPU}, {1500, 1280, device.GPU}, {1500, 1281, device.CPU}, {7400, 1281, device.GPU}} {
+	}{{1700, 1, device.CPU}, {1800, 1, device.GPU}, {1800, 1280, device.GPU}, {1800, 1281, device.CPU}, {7400, 1281, device.GPU}} {
 		r := conform.Rand(1)
 		a := conform.FromRows[float64](r, c.rows, c.rows, func(i int) []int {
 			if i == 0 {

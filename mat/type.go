@@ -35,7 +35,7 @@ const manyEntries = 200_000
 // repaysGPU reports whether an iteration on the host would take longer than the GPU's launches; see `bench sides`.
 // A very long row makes those slower, which shows in rowStart unless that is nil.
 func repaysGPU(rows, entries int, rowStart []int32) bool {
-	const least, leastWithHub = 60_000, 300_000
+	const least, leastWithHub = 70_000, 300_000
 	work := entries + 40*rows
 	for i := 1; i < len(rowStart) && work < leastWithHub; i++ {
 		if rowStart[i]-rowStart[i-1] > csr.LongestInOneLaunch {

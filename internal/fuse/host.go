@@ -7,12 +7,11 @@ import (
 	"github.com/tandem-linalg/tandem/internal/par"
 )
 
-const (
-	// tile is the number of elements that go through all of a pass's operations together.
-	tile = 512
-	// serialTraffic is the size of pass, in bytes, below which workers cost more than they save.
-	serialTraffic = 96 << 10
-)
+// tile is the number of elements that go through all of a pass's operations together.
+const tile = 512
+
+// serialTraffic returns the size of pass, in bytes, below which that many workers cost more than they save.
+func serialTraffic(workers int) int { return min(max(96, 20*workers), 320) << 10 }
 
 // A Host runs passes on the CPU. Sums are split by the length of the vectors alone, so the bits
 // do not depend on the number of workers.
@@ -74,7 +73,7 @@ func (h *Host) Run(passes []*Pass, onDevice bool) error {
 }
 
 func (h *Host) sweep(chunks, traffic int) {
-	if traffic >= serialTraffic {
+	if traffic >= serialTraffic(h.pool.Workers()) {
 		h.pool.For(chunks, h.runChunk)
 		return
 	}
