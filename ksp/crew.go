@@ -63,7 +63,7 @@ func (c *crew[T]) advance(ctx context.Context) error {
 func (c *crew[T]) chooseForm() {
 	hurried := !slices.ContainsFunc(c.runners, func(r *runner[T]) bool {
 		method, ok := r.method.(hurrier)
-		return r.now.ended == 0 && !(ok && r.now.runs > 0 && method.mayHurry())
+		return r.now.ended == 0 && (!ok || r.now.runs == 0 || !method.mayHurry())
 	})
 	for _, r := range c.runners {
 		if method, ok := r.method.(hurrier); ok {

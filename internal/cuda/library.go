@@ -113,9 +113,10 @@ func (l *Library) check(function string, result uintptr, err error) error {
 		return nil
 	}
 	kind := accel.ErrDevice
-	if status == l.component.outOfMemory {
+	switch status {
+	case l.component.outOfMemory:
 		kind = accel.ErrOutOfMemory
-	} else if status == driverCrowded { // no other library's statuses are so high
+	case driverCrowded: // no other library's statuses are so high
 		kind = accel.ErrCrowded
 	}
 	return fault.Errorf("%w: %s: %s", kind, function, l.describe(status))

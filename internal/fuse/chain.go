@@ -160,7 +160,7 @@ func (c *chaining) assemble() *Chain {
 		return t
 	}
 	chain := c.Chain // without the rest, which refers to arrays
-	chain.Words = append(c.Words, make([]uint64, -len(c.Words)&(maxWords-1))...)
+	chain.Words = append(chain.Words, make([]uint64, -len(chain.Words)&(maxWords-1))...)
 	t := inNamespaces("shape", c.shapes)
 	t.line("static_assert(BLOCK == #);", c.Threads) // which makes the body differ with it
 	t.put("RESIDENT_KERNEL(1) chain(const __grid_constant__ Arguments<#> arguments) {\n  run_chain<shape0::System", len(chain.Words))
