@@ -33,7 +33,8 @@ func jacobiConfig(method string) ksp.Config {
 }
 
 func jacobiTable(b *bench) error {
-	systems, err := b.load(b.names(hostSystems(), gpuSystems()))
+	smaller := []string{"diffusion27:24", "elasticity:14", "triangles:150", "convection7:40"}
+	systems, err := b.load(b.names(append(hostSystems(), smaller...), gpuSystems()))
 	if err != nil {
 		return err
 	}
