@@ -17,17 +17,32 @@ const MaxHeight = 4
 // how many. It stops at rows that end within a vector of the end of colIndex, all of whose entries
 // must lie in x, and does nothing unless Accelerated.
 func RowProducts[T num.Number](dst []T, rowStart, colIndex []int32, values, x []T) int {
-	if !Accelerated() {
-		return 0
-	}
-	n, limit := len(dst), len(values[:len(colIndex)])-Lanes[T]()
-	for n > 0 && int(rowStart[n]) > limit {
-		n--
-	}
+	n := rowsForVectors(rowStart[:len(dst)+1], values[:len(colIndex)])
 	if n > 0 {
 		rowsAVX2(kindOf[T](), n, base(dst), &rowStart[0], &colIndex[0], base(values), base(x))
 	}
 	return n
+}
+
+// rowsForVectors returns how many of the first rows a kernel may read past by a vector.
+func rowsForVectors[T num.Number](rowStart []int32, values []T) int {
+	if !Accelerated() {
+		return 0
+	}
+	n := len(rowStart) - 1
+	for n > 0 && int(rowStart[n]) > len(values)-Lanes[T]() {
+		n--
+	}
+	return n
+}
+
+// LargestRowSum returns the bits of the largest sum of moduli in the first n compressed rows. It stops
+// as [RowProducts] does, and takes no row unless T is float64.
+func LargestRowSum[T num.Number](rowStart []int32, values []T) (bits uint64, n int) {
+	if n = rowsForVectors(rowStart, values); n == 0 || num.KindOf[T]() != num.Float64 {
+		return 0, 0
+	}
+	return largestRowSumAVX2(n, &rowStart[0], &num.Cast[float64](values)[0]), n
 }
 
 // shortRow is the mean length up to which substitution is faster an entry at a time.

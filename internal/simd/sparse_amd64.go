@@ -7,6 +7,11 @@ package simd
 //go:noescape
 func rowsAVX2(kind int, rows int, dst *byte, rowStart *int32, colIndex *int32, values *byte, x *byte)
 
+// largestRowSumAVX2 is the kernel of LargestRowSum.
+//
+//go:noescape
+func largestRowSumAVX2(rows int, rowStart *int32, values *float64) (bits uint64)
+
 // substituteAVX2 is the kernel of Substitute.
 //
 //go:noescape

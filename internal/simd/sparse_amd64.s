@@ -351,6 +351,54 @@ kind3_whole_end:
 	VZEROUPPER
 	RET
 
+// func largestRowSumAVX2(rows int, rowStart *int32, values *float64) (bits uint64)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·largestRowSumAVX2(SB), NOSPLIT, $0-32
+	MOVQ     rows+0(FP), AX
+	MOVQ     rowStart+8(FP), CX
+	MOVQ     values+16(FP), DX
+	VXORPS   Y0, Y0, Y0
+	LEAQ     leadingLanes<>+0(SB), BX
+	XORQ     SI, SI
+	VPCMPEQD Y0, Y0, Y0
+	VPSRLQ   $0x01, Y0, Y0
+
+row:
+	MOVL   (CX), DI
+	MOVL   4(CX), R8
+	VXORPS Y1, Y1, Y1
+	ADDQ   $-4, R8
+	CMPQ   DI, R8
+	JGE    whole_end
+
+whole:
+	PREFETCHT0 2048(DX)(DI*8)
+	VANDPS     (DX)(DI*8), Y0, Y2
+	VADDPD     Y2, Y1, Y1
+	ADDQ       $+4, DI
+	CMPQ       DI, R8
+	JLT        whole
+
+whole_end:
+	PREFETCHT0   2048(DX)(DI*8)
+	VANDPS       (DX)(DI*8), Y0, Y2
+	SUBQ         R8, DI
+	VANDPS       (BX)(DI*8), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPD       X2, X1, X1
+	VUNPCKHPD    X1, X1, X2
+	VADDPD       X2, X1, X1
+	VMOVQ        X1, DI
+	CMPQ         DI, SI
+	CMOVQHI      DI, SI
+	ADDQ         $+4, CX
+	DECQ         AX
+	JNE          row
+	MOVQ         SI, bits+24(FP)
+	VZEROUPPER
+	RET
+
 // func substituteAVX2(kind int, variant int, rows int, order *int32, rowStart *int32, colIndex *int32, values *byte, reciprocals *byte, x *byte, b *byte)
 // Requires: AVX, FMA3, MMX+
 TEXT ·substituteAVX2(SB), NOSPLIT, $0-80

@@ -119,8 +119,9 @@ func largestSum[T num.Number, R float32 | float64](l *layout[T], sums []float64)
 	}
 	var largest atomic.Uint64 // the bits of numbers with no sign are in their order, with NaN last
 	l.eachRange(func(lo, hi int) {
-		ends, sum, own := l.start[lo+1:hi+1], 0.0, uint64(0)
-		eachModuli(l.values, int(l.start[lo]), int(l.start[hi]), func(first int, moduli []R) {
+		own, done := simd.LargestRowSum(l.start[lo:hi+1], l.values)
+		ends, sum := l.start[lo+done+1:hi+1], 0.0
+		eachModuli(l.values, int(l.start[lo+done]), int(l.start[hi]), func(first int, moduli []R) {
 			ends, sum, own = sumLines(ends, first, moduli, sum, own)
 		})
 		raise(&largest, own)

@@ -25,6 +25,7 @@ func main() {
 		build.DATA(8*i, operand.I64(i/4-1))
 	}
 	rows(masks)
+	largestRowSum(masks)
 	substitution(masks)
 	slices()
 	diagonals()
@@ -191,6 +192,43 @@ func rows(masks operand.Mem) {
 			lanes.Advance(dst, k.Size)
 		})
 	})
+}
+
+// largestRowSum masks a row's last vector as eachRow does. Sums have no sign, so their bits are in their order, with NaN last.
+func largestRowSum(masks operand.Mem) {
+	declare("largestRowSumAVX2", "func(rows int, rowStart *int32, values *float64) (bits uint64)", "LargestRowSum")
+	k, left, rowStart, values := lanes.Kinds()[1], lanes.Arg("rows"), lanes.Arg("rowStart"), lanes.Arg("values")
+	mask, largest, unsigned := build.GP64(), build.GP64(), k.Zero()
+	build.LEAQ(masks, mask)
+	build.XORQ(largest, largest)
+	build.VPCMPEQD(unsigned, unsigned, unsigned)
+	build.VPSRLQ(operand.U8(1), unsigned, unsigned)
+
+	build.Label("row")
+	at, last, sum, bits := loadIndex(lanes.At(rowStart, 0), 4), loadIndex(lanes.At(rowStart, 4), 4), k.Zero(), build.GP64()
+	lanes.Advance(last, -k.Lanes())
+	moduli := func() reg.VecVirtual {
+		v := k.Vector()
+		build.PREFETCHT0(element(k, values, at).Offset(streamAhead))
+		build.VANDPS(element(k, values, at), unsigned, v)
+		return v
+	}
+	lanes.While("whole", at, last, func() {
+		build.VADDPD(moduli(), sum, sum)
+		lanes.Advance(at, k.Lanes())
+	})
+	rest := moduli()
+	build.SUBQ(last, at)
+	build.VANDPS(element(k, mask, at), rest, rest)
+	build.VADDPD(rest, sum, sum)
+	build.VMOVQ(addLanes(k, sum), bits)
+	build.CMPQ(bits, largest)
+	build.CMOVQHI(bits, largest)
+	lanes.Advance(rowStart, 4)
+	build.DECQ(left)
+	build.JNE(operand.LabelRef("row"))
+	build.Store(largest, build.ReturnIndex(0))
+	lanes.Return()
 }
 
 func substitution(masks operand.Mem) {
