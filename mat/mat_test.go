@@ -159,6 +159,26 @@ func TestNaNIsFound(t *testing.T) {
 	})
 }
 
+func TestSymmetryOfEveryPattern(t *testing.T) {
+	l := hostLab(t)
+	// Each entry off the diagonal is absent, a stored zero or a one.
+	for code := range 3 * 3 * 3 * 3 * 3 * 3 {
+		b, ones := mat.NewBuilder[float64](l.q, 3, 3), [3][3]bool{}
+		for k, digits := 0, code; k < 9; k++ {
+			if i, j := k/3, k%3; i != j {
+				if ones[i][j] = digits%3 == 2; digits%3 > 0 {
+					b.Add(i, j, float64(digits%3-1))
+				}
+				digits /= 3
+			}
+		}
+		want := ones[0][1] == ones[1][0] && ones[0][2] == ones[2][0] && ones[1][2] == ones[2][1]
+		if got := conform.Get(conform.Get(b.Assemble(nil))(t).IsSymmetric(0))(t); got != want {
+			t.Fatalf("pattern %d, with ones at %v, is symmetric: %v", code, ones, got)
+		}
+	}
+}
+
 func TestRigidBodyModesAreOrthonormal(t *testing.T) {
 	l := hostLab(t)
 	A := conform.Get(mat.NewBuilder[float64](l.q, 9, 9).Assemble(nil))(t)

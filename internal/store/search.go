@@ -8,7 +8,6 @@ import (
 	"github.com/tandem-linalg/tandem/device"
 	"github.com/tandem-linalg/tandem/internal/num"
 	"github.com/tandem-linalg/tandem/internal/simd"
-	"github.com/tandem-linalg/tandem/internal/sparse"
 	"github.com/tandem-linalg/tandem/internal/work"
 )
 
@@ -74,24 +73,42 @@ func raise(largest *atomic.Uint64, value uint64) {
 	}
 }
 
-// eachUnlikeItsMirror is each for the entries of a square compressed matrix that are not exactly their mirror images.
+// eachUnlikeItsMirror is each for the entries of a square compressed matrix that may not be exactly their mirror images.
 func (l *layout[T]) eachUnlikeItsMirror(conjugate bool, visit func(k, i, j int)) {
-	lines := &sparse.CSR[T]{RowStart: l.start, ColIndex: l.index, Values: l.values}
 	conjugate = conjugate && num.KindOf[T]().IsComplex()
+	show := func(k int32, line, place int) {
+		i, j := l.orient(line, place)
+		visit(int(k), i, j)
+	}
+	// The entries from the diagonal on look for their mirrors. If they find all the others, those need not look.
+	var unfound atomic.Int64
 	l.eachRange(func(lo, hi int) {
-		for line := int32(lo); line < int32(hi); line++ {
-			for k := l.start[line]; k < l.start[line+1]; k++ {
-				mirror := work.Entry(lines, l.index[k], line)
-				if conjugate {
+		start, index, values, left := l.start, l.index, l.values, int64(0)
+		for line := lo; line < hi; line++ {
+			k := start[line+1] - 1
+			for ; k >= start[line] && int(index[k]) >= line; k-- {
+				place := int(index[k])
+				at := int32(work.Position(index[start[place]:start[place+1]], int32(line)))
+				if at < 0 {
+					show(k, line, place)
+					continue
+				}
+				mirror := values[start[place]+at]
+				if left -= int64(work.Count(place > line)); conjugate {
 					mirror = num.Conj(mirror)
 				}
-				if mirror != l.values[k] {
-					i, j := l.orient(int(line), int(l.index[k]))
-					visit(int(k), i, j)
+				if mirror != values[k] {
+					show(k, line, place)
+					show(start[place]+at, place, line)
 				}
 			}
+			left += int64(k + 1 - start[line])
 		}
+		unfound.Add(left)
 	})
+	if unfound.Load() != 0 {
+		l.each(visit)
+	}
 }
 
 func (l *layout[T]) has(flaw Flaw, other *layout[T], tolerance float64, v T, i, j int) bool {
