@@ -190,28 +190,31 @@ func Select(p Pattern, rows *device.Array[int32], cols Window) (*Plan, error) {
 
 // selectEntries is the lister of [Select], whose columns count from origin.
 func (w *hostWindow) selectEntries(columns []int32, firstEntry, origin int32, index, source []int32) (count int) {
-	copyStart, copies, whole := w.copyStart, w.copies, w.whole
-	if index == nil && whole {
+	copyStart, copies := w.copyStart, w.copies
+	switch {
+	case !w.whole:
+		for k, j := range columns {
+			for _, place := range w.places(j) {
+				if index != nil {
+					index[count], source[count] = place-origin, firstEntry+int32(k)
+				}
+				count++
+			}
+		}
+	case index == nil:
 		for _, j := range columns {
 			count += int(copyStart[j+1] - copyStart[j])
 		}
-		return count
-	}
-	last, ascends := int32(-1), true
-	for k, j := range columns {
-		places := copies[copyStart[j]:copyStart[j+1]]
-		if !whole {
-			places = w.places(j)
-		}
-		for _, place := range places {
-			if index != nil {
-				index[count], source[count] = place-origin, firstEntry+int32(k)
-				last, ascends = place, ascends && place > last
+	default: // with no call in the loop, all stays in registers
+		source = source[:len(index)]
+		for k, j := range columns {
+			for at := copyStart[j]; at < copyStart[j+1]; at++ {
+				index[count], source[count] = copies[at], firstEntry+int32(k)
+				count++
 			}
-			count++
 		}
 	}
-	if !ascends {
+	if !slices.IsSorted(index) {
 		sortEntries(index, source)
 	}
 	return count
