@@ -83,10 +83,10 @@ func TestPackedProducts(t *testing.T) {
 }
 
 func testPacked[T vec.Number](t *testing.T, target conform.Target) {
-	q, r := target.Open(t), conform.Rand(2)
+	q := target.Open(t)
 	for pattern, a := range patterns[T]() {
 		// NaN stands wherever a product must not look.
-		xs, used := conform.Random[T](r, a.Cols), make([]bool, a.Cols)
+		xs, used := conform.Random[T](conform.Rand(2), a.Cols), make([]bool, a.Cols)
 		for _, j := range a.ColIndex {
 			used[j] = true
 		}
@@ -95,7 +95,10 @@ func testPacked[T vec.Number](t *testing.T, target conform.Target) {
 				xs[j] = num.FromReal[T](math.NaN())
 			}
 		}
-		want := conform.Multiply(a, xs)
+		want, ulps := conform.Multiply(a, xs), 300.0
+		for i := range a.Rows { // a sum's rounding grows with its terms
+			ulps = max(ulps, float64(a.RowStart[i+1]-a.RowStart[i])/4)
+		}
 		for name, config := range productConfigs(target) {
 			A := newMat(t, q, a, config)
 			x, y := A.NewVecs()
@@ -104,7 +107,7 @@ func testPacked[T vec.Number](t *testing.T, target conform.Target) {
 			for _, run := range []func(){func() { A.Apply(y, x) }, program.Run, program.Run} {
 				conform.Must(t, y.SetValues(slices.Repeat([]T{num.FromReal[T](math.NaN())}, a.Rows)))
 				run()
-				conform.Near(t, name+", "+pattern, conform.Get(y.Values())(t), want, 300)
+				conform.Near(t, name+", "+pattern, conform.Get(y.Values())(t), want, ulps)
 			}
 			conform.Must(t, A.Close())
 		}

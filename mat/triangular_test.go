@@ -49,6 +49,7 @@ func testTriangular[T vec.Number](t *testing.T, target conform.Target) {
 		}
 		lower := conform.Get(upright.Lower())(l)
 		for A, a := range map[*mat.Mat[T]]table{upright: entries, upright.T(): entries.transpose(), upright.H(): entries.adjoint(), lower: entries.triangle(mat.Lower)} {
+			l.r = conform.Rand(3) // seeded here, since a map has no order
 			for triangle := range mat.UnitUpper + 1 {
 				_, want := l.vector(l.rows, l.side)
 				b := l.column(a.triangle(triangle).times(want))

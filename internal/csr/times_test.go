@@ -104,9 +104,9 @@ func TestTimes(t *testing.T) {
 }
 
 func testTimes[T num.Number](t *testing.T, target conform.Target) {
-	q, r := target.Open(t), conform.Rand(6)
+	q := target.Open(t)
 	for name, pair := range factorPairs[T](target) {
-		a, b := pair[0], pair[1]
+		a, b, r := pair[0], pair[1], conform.Rand(6) // seeded here, since a map has no order
 		A, B := csr.Adopt(q, a.Clone(), target.Side()), csr.Adopt(q, b.Clone(), target.Side())
 		C := conform.Get(csr.Times(A, B))(t)
 		rounded := contents(t, C.Values)
